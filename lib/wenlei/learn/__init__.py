@@ -1,0 +1,1 @@
+"""Weights, clustering, classifiers and metrics on sparse matrices; no Spark."""

@@ -1,0 +1,1 @@
+"""The stored model: its format, its versions, and scoring without Spark."""

@@ -1,0 +1,1 @@
+"""DataFrame transforms: counting, term scores, selection and iteration."""

@@ -1,0 +1,1 @@
+"""Text to terms: arrays in, arrays out, no Spark."""
