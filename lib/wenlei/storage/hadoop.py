@@ -1,0 +1,174 @@
+"""Hadoop's filesystems, through the JVM handle of a running Spark session."""
+
+import io
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, BinaryIO, Literal
+
+from wenlei.errors import InputError
+
+# Each call into the JVM is a round trip, so streams move large blocks.
+_BLOCK = 4 << 20
+
+
+def unfinished_name(path: str) -> str:
+    """A hidden name beside `path`, for a file that is still being written."""
+    return f"{path.rpartition('/')[0]}/.wenlei-{os.urandom(6).hex()}.tmp"
+
+
+@contextmanager
+def _translated(kind: type[Exception], subject: str) -> Iterator[None]:
+    """Raise a Java exception as `kind`, in one line."""
+    try:
+        yield
+    except Exception as error:
+        cause = getattr(error, "java_exception", None)
+        reason = str(error if cause is None else cause.toString()).strip().partition("\n")[0]
+        if "FileNotFoundException" in reason and kind is OSError:
+            kind = FileNotFoundError
+        raise kind(f"{subject}: {reason}") from None
+
+
+class Hadoop:
+    def __init__(self, jvm: Any, configuration: Any) -> None:
+        self._jvm, self._configuration = jvm, configuration
+        self._served: dict[str, bool] = {}
+        self._stores: dict[str, HadoopStore] = {}
+
+    def serves(self, scheme: str) -> bool:
+        if scheme not in self._served:
+            try:
+                filesystems = self._jvm.org.apache.hadoop.fs.FileSystem
+                filesystems.getFileSystemClass(scheme, self._configuration)
+                self._served[scheme] = True
+            except Exception:  # py4j's error, or one of several that pyspark turns it into
+                self._served[scheme] = False
+        return self._served[scheme]
+
+    def store(self, scheme: str, authority: str) -> "HadoopStore":
+        root = f"{scheme}://{authority}"
+        if root not in self._stores:
+            self._stores[root] = HadoopStore(self._jvm, self._configuration, root)
+        return self._stores[root]
+
+
+class HadoopStore:
+    def __init__(self, jvm: Any, configuration: Any, root: str) -> None:
+        self._root = root
+        self._path_class = jvm.org.apache.hadoop.fs.Path
+        with _translated(InputError, f"{root} cannot be reached"):
+            self._filesystem = self._path("/").getFileSystem(configuration)
+
+    def kind(self, path: str) -> Literal["file", "folder"] | None:
+        with _translated(InputError, f"{self._root}{path} cannot be reached"):
+            if not self._filesystem.exists(self._path(path)):
+                return None
+            return "folder" if self._filesystem.isDirectory(self._path(path)) else "file"
+
+    def size(self, path: str) -> int:
+        return self._call("getFileStatus", path).getLen()
+
+    def names(self, path: str) -> list[str]:
+        return [status.getPath().getName() for status in self._call("listStatus", path)]
+
+    def open(self, path: str) -> BinaryIO:
+        return io.BufferedReader(_Reader(self._call("open", path), self.size(path)), _BLOCK)
+
+    def create(self, path: str) -> BinaryIO:
+        return io.BufferedWriter(_Writer(self._call("create", path), self._root + path), _BLOCK)
+
+    def put(self, path: str, content: bytes) -> None:
+        unfinished = unfinished_name(path)
+        try:
+            with self.create(unfinished) as stream:
+                stream.write(content)
+            if self.kind(path) == "file":
+                self.delete(path)
+            self.rename(unfinished, path)
+        except BaseException:
+            self.delete(unfinished)
+            raise
+
+    def make_dir(self, path: str) -> None:
+        if self.kind(path) is None:
+            self._call("mkdirs", path)
+
+    def rename(self, path: str, target: str) -> None:
+        if not self._call("rename", path, self._path(target)):
+            if self.kind(path) is None:
+                raise FileNotFoundError(self._root + path)
+            raise OSError(f"{self._root}{path} could not be renamed to {target}.")
+        # Like `mv`, Hadoop moves the source into a folder that has appeared in the meantime.
+        nested = f"{target}/{path.rpartition('/')[2]}"
+        if self.kind(target) == "folder" and self.kind(nested) is not None:
+            self._call("rename", nested, self._path(path))
+            raise FileExistsError(self._root + target)
+
+    def delete(self, path: str) -> None:
+        if self.kind(path) is not None:
+            self._call("delete", path, True)
+
+    def _path(self, path: str) -> Any:
+        return self._path_class(self._root + path)
+
+    def _call(self, method: str, path: str, *arguments: Any) -> Any:
+        with _translated(OSError, self._root + path):
+            return getattr(self._filesystem, method)(self._path(path), *arguments)
+
+
+class _Reader(io.RawIOBase):
+    def __init__(self, stream: Any, size: int) -> None:
+        self._stream, self._size, self._position = stream, size, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._position = offset + (0, self._position, self._size)[whence]
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        block = self._next_block(len(buffer))
+        buffer[: len(block)] = block
+        return len(block)
+
+    def readall(self) -> bytes:
+        return b"".join(iter(lambda: self._next_block(_BLOCK), b""))
+
+    def close(self) -> None:
+        if not self.closed:
+            super().close()
+            self._stream.close()
+
+    def _next_block(self, most: int) -> bytes:
+        if self._position >= self._size:
+            return b""
+        with _translated(OSError, "Reading failed"):
+            self._stream.seek(self._position)
+            block = bytes(self._stream.readNBytes(min(most, _BLOCK)))
+        self._position += len(block)
+        return block
+
+
+class _Writer(io.RawIOBase):
+    def __init__(self, stream: Any, uri: str) -> None:
+        self._stream, self._uri = stream, uri
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, buffer: Any) -> int:
+        block = bytes(buffer[:_BLOCK])
+        with _translated(OSError, self._uri):
+            self._stream.write(block)
+        return len(block)
+
+    def close(self) -> None:
+        if not self.closed:
+            super().close()
+            with _translated(OSError, self._uri):
+                self._stream.close()

@@ -1,0 +1,187 @@
+"""Which filesystem serves a URI, and the two that need no JVM."""
+
+import errno
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, BinaryIO, Literal, Protocol
+
+from wenlei.errors import InputError
+from wenlei.storage.hadoop import Hadoop, unfinished_name
+
+Kind = Literal["file", "folder"] | None
+
+# Hadoop's name for a store, and pyarrow's. HDFS is not here: pyarrow needs a JVM for it too.
+ARROW_SCHEMES = {
+    **dict.fromkeys(["s3", "s3a", "s3n"], "s3"),
+    **dict.fromkeys(["gs", "gcs"], "gs"),
+    "abfs": "abfs",
+    "abfss": "abfss",
+}
+OBJECT_STORES = {*ARROW_SCHEMES, "oss", "obs", "cosn", "wasb", "wasbs"}
+
+_hadoop: Hadoop | None = None
+
+
+class Store(Protocol):
+    """What `Location` needs of a filesystem. Paths are absolute and literal."""
+
+    def kind(self, path: str) -> Kind: ...
+    def size(self, path: str) -> int: ...
+    def names(self, path: str) -> list[str]: ...
+    def open(self, path: str) -> BinaryIO: ...
+    def create(self, path: str) -> BinaryIO: ...
+    def put(self, path: str, content: bytes) -> None: ...
+    def make_dir(self, path: str) -> None: ...
+    def rename(self, path: str, target: str) -> None: ...
+    def delete(self, path: str) -> None: ...
+
+
+def use_hadoop(jvm: Any, configuration: Any = None) -> None:
+    """Send URIs through this JVM's Hadoop filesystems from now on; `None` ends that."""
+    global _hadoop
+    _hadoop = None if jvm is None else Hadoop(jvm, configuration)
+
+
+def hadoop_serves(scheme: str) -> bool:
+    return _hadoop is not None and _hadoop.serves(scheme)
+
+
+def store_for(scheme: str, authority: str) -> Store:
+    if scheme == "file":
+        return LocalStore()
+    if _hadoop is not None and _hadoop.serves(scheme):
+        return _hadoop.store(scheme, authority)
+    endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
+    return _arrow_store(scheme, authority, endpoint)
+
+
+class LocalStore:
+    def kind(self, path: str) -> Kind:
+        return "folder" if Path(path).is_dir() else "file" if os.path.lexists(path) else None
+
+    def size(self, path: str) -> int:
+        return (Path(path).stat() if Path(path).exists() else Path(path).lstat()).st_size
+
+    def names(self, path: str) -> list[str]:
+        return [child.name for child in Path(path).iterdir()]
+
+    def open(self, path: str) -> BinaryIO:
+        return Path(path).open("rb")
+
+    def create(self, path: str) -> BinaryIO:
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        return Path(path).open("wb")
+
+    def put(self, path: str, content: bytes) -> None:
+        unfinished = unfinished_name(path)
+        try:
+            with self.create(unfinished) as stream:
+                stream.write(content)
+                stream.flush()
+                os.fsync(stream.fileno())
+            Path(unfinished).replace(path)
+        except BaseException:
+            self.delete(unfinished)
+            raise
+
+    def make_dir(self, path: str) -> None:
+        Path(path).mkdir(parents=True, exist_ok=True)
+
+    def rename(self, path: str, target: str) -> None:
+        try:
+            Path(path).rename(target)
+        except OSError as error:
+            if error.errno == errno.ENOTEMPTY:
+                raise FileExistsError(target) from None
+            raise
+
+    def delete(self, path: str) -> None:
+        if Path(path).is_dir() and not Path(path).is_symlink():
+            shutil.rmtree(path)
+        elif os.path.lexists(path):
+            Path(path).unlink(missing_ok=True)
+
+
+@contextmanager
+def _reaching(root: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, NotImplementedError) as error:
+        raise InputError(f"{root} cannot be reached: {str(error).splitlines()[0]}") from None
+
+
+@lru_cache(maxsize=16)
+def _arrow_store(scheme: str, authority: str, s3_endpoint: str | None) -> "ArrowStore":
+    from pyarrow import fs
+
+    root = f"{scheme}://{authority}"
+    if scheme not in (*ARROW_SCHEMES, "hdfs"):
+        raise InputError(
+            f"{root} cannot be reached: it takes a Spark session with a Hadoop filesystem for "
+            f"{scheme}://. Check the spelling, or copy the files to a local folder."
+        )
+    scheme = ARROW_SCHEMES.get(scheme, scheme)
+    with _reaching(root):
+        if scheme == "s3" and s3_endpoint:
+            # `from_uri` may ask Amazon for the region of a bucket that is not Amazon's.
+            return ArrowStore(root, fs.S3FileSystem(endpoint_override=s3_endpoint), authority)
+        filesystem, base = fs.FileSystem.from_uri(f"{scheme}://{authority}/")
+    return ArrowStore(root, filesystem, base.rstrip("/"))
+
+
+class ArrowStore:
+    def __init__(self, root: str, filesystem: Any, base: str) -> None:
+        self._root, self._filesystem, self._base = root, filesystem, base
+
+    def kind(self, path: str) -> Kind:
+        with _reaching(self._root):
+            found = self._filesystem.get_file_info(self._key(path)).type.name
+        return None if found == "NotFound" else "folder" if found == "Directory" else "file"
+
+    def size(self, path: str) -> int:
+        return self._filesystem.get_file_info(self._key(path)).size
+
+    def names(self, path: str) -> list[str]:
+        from pyarrow.fs import FileSelector
+
+        return [i.base_name for i in self._filesystem.get_file_info(FileSelector(self._key(path)))]
+
+    def open(self, path: str) -> BinaryIO:
+        return self._filesystem.open_input_file(self._key(path))
+
+    def create(self, path: str) -> BinaryIO:
+        with _reaching(self._root):
+            return self._filesystem.open_output_stream(self._key(path), compression=None)
+
+    def put(self, path: str, content: bytes) -> None:
+        # An object appears whole or not at all.
+        with self.create(path) as stream:
+            stream.write(content)
+
+    def make_dir(self, path: str) -> None:
+        if self.kind(path) is None:
+            with _reaching(self._root):
+                self._filesystem.create_dir(self._key(path))
+
+    def rename(self, path: str, target: str) -> None:
+        if self.kind(path) == "file":
+            self._filesystem.move(self._key(path), self._key(target))
+            return
+        self.make_dir(target)
+        for name in sorted(self.names(path)):
+            self.rename(f"{path}/{name}", f"{target}/{name}")
+        self.delete(path)
+
+    def delete(self, path: str) -> None:
+        kind = self.kind(path)
+        if kind == "folder":
+            self._filesystem.delete_dir(self._key(path))
+        elif kind == "file":
+            self._filesystem.delete_file(self._key(path))
+
+    def _key(self, path: str) -> str:
+        return (self._base + path).rstrip("/") or "/"

@@ -1,0 +1,181 @@
+"""Replacing a result folder so that a kill, or a second attempt, never leaves a mix.
+
+An attempt works beside the folder DIR, in `.DIR.wenlei-ATTEMPT.STATE`, where STATE is
+
+- `new`: being written. All in it is wenlei's, and nothing in it is worth keeping.
+- `whole`: a whole result on its way into DIR or out of it, perhaps with a user's files in it.
+- `spent`: one of those, being taken apart.
+"""
+
+import ctypes
+import json
+import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+from wenlei.storage import Location, sortable_name
+
+RECORD = "_run.json"
+INVENTORY = "_files.json"
+_CLAIM = "_claim"
+
+
+def strangers(folder: Location) -> list[str]:
+    """The files in `folder` that wenlei did not write, or that have changed in size since."""
+    ours = _inventory(folder)
+    return [name for name, size in _sizes(folder).items() if ours.get(name) != size]
+
+
+class Attempt:
+    """One try at replacing `target` with what is written into `staging`."""
+
+    def __init__(self, target: Location) -> None:
+        self._target = target
+        self._name = sortable_name()
+        self._alive = ExitStack()
+        self.staging = self._aside(self._name, "new")
+
+    def begin(self) -> None:
+        self._target.parent.make_dir()
+        with _locked(self._target.parent):
+            self._tidy(superseded=False)
+            self.staging.make_dir()
+            self._alive.enter_context(_locked(self.staging))
+        (self.staging / _CLAIM).write_bytes(b"")
+
+    def commit(self, record: bytes) -> None:
+        sizes = {name: size for name, size in _sizes(self.staging).items() if name != _CLAIM}
+        listing = json.dumps({"wenlei": {**sizes, RECORD: len(record)}}, indent=2)
+        (self.staging / INVENTORY).write_bytes(listing.encode())
+        # Where a rename is a copy, the record must not arrive ahead of the rest.
+        copies = self._target.is_object_store
+        if not copies:
+            (self.staging / RECORD).write_bytes(record)
+        with _locked(self._target.parent):
+            self._swap_in(self._sealed())
+            if copies:
+                (self._target / RECORD).write_bytes(record)
+            self._alive.close()
+            self._tidy(superseded=True)
+
+    def end(self) -> None:
+        with self._alive:
+            self.staging.delete()
+
+    def _sealed(self) -> Location:
+        """The staged result, unless a later attempt cleared it away and only a part came back."""
+        if not (self.staging / _CLAIM).exists():
+            raise OSError(f"A later run has written {self._target}, so this result is dropped.")
+        whole = self._aside(self._name, "whole")
+        self.staging.rename(whole)
+        (whole / _CLAIM).delete()
+        return whole
+
+    def _swap_in(self, whole: Location) -> None:
+        while not _exchange(whole, self._target):
+            with suppress(FileNotFoundError):
+                self._target.rename(self._aside(sortable_name(), "whole"))
+            # Where there are no locks, another attempt may get in between the two renames.
+            with suppress(FileExistsError):
+                whole.rename(self._target)
+                return
+
+    def _tidy(self, superseded: bool) -> None:
+        """Clear away what ended attempts left, and bring back a result that a kill left aside.
+
+        Where no lock tells whether an attempt lives, a committed result supersedes earlier ones.
+        """
+        started = sortable_name()
+        for folder, name, state in self._leftovers():
+            with _locked(folder, wait=False) as free:
+                if free is None:
+                    ours_to_clear = superseded and name < (
+                        self._name if state == "new" else started
+                    )
+                else:
+                    ours_to_clear = free
+                # Another attempt may be tidying too, and a failure here harms no result.
+                with suppress(OSError):
+                    if state == "whole" and free is not False:
+                        self._restore(folder)
+                    if ours_to_clear and folder.exists():
+                        self._clear(folder, state)
+
+    def _restore(self, folder: Location) -> None:
+        if not self._target.exists() and (folder / RECORD).exists():
+            folder.rename(self._target)
+
+    def _clear(self, folder: Location, state: str) -> None:
+        if state == "new":
+            (folder / _CLAIM).delete()
+            folder.delete()
+        elif self._target.exists():
+            spent = self._aside(sortable_name(), "spent")
+            folder.rename(spent)
+            self._take_apart(spent)
+
+    def _take_apart(self, spent: Location) -> None:
+        """Move a user's files into the new result, and delete wenlei's own."""
+        for name in strangers(spent):
+            home = self._target / name
+            if home.exists():
+                home = home.parent / f"_kept-{sortable_name()}-{home.name}"
+            (spent / name).rename(home)
+        # The inventory goes last: without it, the rest would pass for a user's files.
+        for child in spent.children():
+            if child.name != INVENTORY:
+                child.delete()
+        spent.delete()
+
+    def _leftovers(self) -> list[tuple[Location, str, str]]:
+        """The folders beside the target, newest first, each with its attempt and state."""
+        form = re.compile(rf"\.{re.escape(self._target.name)}\.wenlei-([\w.-]+)\.(new|whole|spent)")
+        beside = reversed(self._target.parent.children())
+        return [
+            (each, found[1], found[2]) for each in beside if (found := form.fullmatch(each.name))
+        ]
+
+    def _aside(self, name: str, state: str) -> Location:
+        return self._target.parent / f".{self._target.name}.wenlei-{name}.{state}"
+
+
+def _sizes(folder: Location) -> dict[str, int]:
+    return {each.path[len(folder.path) + 1 :]: each.size() for each in folder.files()}
+
+
+def _inventory(folder: Location) -> dict[str, int]:
+    try:
+        content = (folder / INVENTORY).read_bytes()
+        return {**json.loads(content)["wenlei"], INVENTORY: len(content), _CLAIM: 0}
+    except (ValueError, KeyError, TypeError):
+        return {}
+
+
+@contextmanager
+def _locked(folder: Location, wait: bool = True) -> Iterator[bool | None]:
+    """Hold a lock that ends with this process. False: another has it. None: there are no locks."""
+    with ExitStack() as stack:
+        held = None
+        if folder.is_local and sys.platform != "win32":
+            import fcntl
+
+            try:
+                descriptor = os.open(folder.path, os.O_RDONLY)
+                stack.callback(os.close, descriptor)
+                fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+                held = True
+            except OSError as error:
+                held = False if isinstance(error, BlockingIOError) else None
+        yield held
+
+
+def _exchange(one: Location, other: Location) -> bool:
+    """Swap two folders in one step, where Linux can, so that DIR is never missing."""
+    if not one.is_local or sys.platform != "linux":
+        return False
+    renameat2 = getattr(ctypes.CDLL(None), "renameat2", None)
+    at_fdcwd, rename_exchange = -100, 2
+    paths = at_fdcwd, os.fsencode(one.path), at_fdcwd, os.fsencode(other.path)
+    return renameat2 is not None and renameat2(*paths, rename_exchange) == 0
