@@ -5,6 +5,8 @@ import sys
 
 from pyspark.sql import SparkSession
 
+from wenlei import storage
+
 
 def start(name: str = "wenlei") -> SparkSession:
     """The running session, or a new one."""
@@ -21,4 +23,11 @@ def start(name: str = "wenlei") -> SparkSession:
     )
     spark = builder.getOrCreate()
     spark.sparkContext.setLogLevel("OFF")
+    storage.use_hadoop(spark._jvm, spark.sparkContext._jsc.hadoopConfiguration())
     return spark
+
+
+def stop(spark: SparkSession) -> None:
+    """End a session that `start` made."""
+    storage.use_hadoop(None)
+    spark.stop()
