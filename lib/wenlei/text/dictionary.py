@@ -1,0 +1,68 @@
+"""User dictionaries in jieba's format: `word [frequency] [tag]`, one entry a line."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from wenlei.errors import InputError
+
+# jieba looks for words only inside runs of these characters.
+FIRST_HAN, LAST_HAN = 0x4E00, 0x9FD5
+SYMBOLS = "+#&._%-"
+_MATCHABLE = re.compile(f"[{chr(FIRST_HAN)}-{chr(LAST_HAN)}a-zA-Z0-9{re.escape(SYMBOLS)}]+")
+
+MAX_FREQUENCY = 10**12  # Keeps the dictionary's total within 64 bits.
+
+_LINE_BREAK = re.compile(r"\r\n?|\n")
+_TAG = re.compile("[a-z]+")
+_NUMBER = re.compile(r"[-+]?\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
+_COMMA_SEPARATED = re.compile(r"[^,;]+[,;](\d+([,;][a-z]*)?|[,;]?[a-z]*)")
+
+
+class Entry(NamedTuple):
+    """With no `freq`, the word gets the least that keeps it whole; 0 removes the word."""
+
+    word: str
+    freq: int | None = None
+    tag: str | None = None
+
+
+def parse_user_dict(text: str, source: str) -> list[Entry]:
+    """The entries of a dictionary file's text. `source` names the file in errors."""
+    entries = []
+    # Files that were joined with `cat` have byte-order marks in the middle.
+    for number, line in enumerate(_LINE_BREAK.split(text.replace("\ufeff", "")), 1):
+        if fields := line.split():
+            try:
+                entries.append(_entry(fields))
+            except ValueError as problem:
+                raise InputError(
+                    f"{source}, line {number}: {problem} in {line.strip()[:60]!r}. "
+                    "Write `word [frequency] [tag]`, as in `云计算 20 n`."
+                ) from None
+    return entries
+
+
+def _entry(fields: list[str]) -> Entry:
+    tag = fields.pop() if len(fields) > 1 and _TAG.fullmatch(fields[-1]) else None
+    freq = int(fields.pop()) if len(fields) > 1 and fields[-1].isdecimal() else None
+    if freq is not None and freq > MAX_FREQUENCY:
+        raise ValueError(f"the frequency is above {MAX_FREQUENCY:,}")
+    if freq is None:
+        _refuse_misread_fields(fields)
+    return Entry(" ".join(fields), freq, tag)
+
+
+def _refuse_misread_fields(fields: list[str]) -> None:
+    """jieba would take these for part of the word, which could then never match."""
+    if len(fields) == 1:
+        if _COMMA_SEPARATED.fullmatch(fields[0]) and not fields[0].isascii():
+            raise ValueError("fields are separated by commas or semicolons, not spaces")
+    elif not fields[0].isascii() and any(map(_NUMBER.fullmatch, fields[1:])):
+        raise ValueError("expected a whole frequency of 0 or more, then a tag in lower case")
+
+
+def unusable(entries: Iterable[Entry]) -> list[str]:
+    """The words that can never be a token, since they hold a character that always splits."""
+    words = dict.fromkeys(entry.word for entry in entries if entry.freq != 0)
+    return [word for word in words if len(word) > 1 and not _MATCHABLE.fullmatch(word)]

@@ -1,0 +1,40 @@
+"""The data files of the installed jieba, read without running any of its code."""
+
+import pickle
+from collections.abc import Callable
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from wenlei.text.cache import Arrays, cached_arrays
+from wenlei.text.kernels import fingerprint
+
+# What jieba's models give for a character that a state never emitted.
+UNSEEN = -3.14e100
+
+
+@cache
+def _folder() -> Path:
+    spec = find_spec("jieba")
+    if spec is None or spec.origin is None:
+        raise ModuleNotFoundError("wenlei needs jieba's dictionary: pip install jieba==0.42.1")
+    return Path(spec.origin).parent
+
+
+def read_dictionary() -> tuple[list[str], list[int], list[str]]:
+    """Words, frequencies and tags."""
+    fields = (_folder() / "dict.txt").read_text(encoding="utf-8").split()
+    return fields[0::3], list(map(int, fields[1::3])), fields[2::3]
+
+
+def read_model(package: str, name: str) -> Any:
+    """One table of a hidden Markov model, which jieba ships as a pickle."""
+    return pickle.loads((_folder() / package / f"{name}.p").read_bytes())
+
+
+def cached_tables(name: str, build: Callable[[], Arrays]) -> Arrays:
+    """`build()`, kept until its code or jieba's dictionary changes."""
+    status = (_folder() / "dict.txt").stat()
+    key = f"{fingerprint(build.__code__.co_filename)}-{status.st_size}"
+    return cached_arrays(f"{name}-{key}", build)

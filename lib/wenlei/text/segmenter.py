@@ -1,0 +1,165 @@
+"""`Segmenter`: jieba's tokens and tags, for one string, an Arrow array or flat code points."""
+
+import math
+import os
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property, lru_cache
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from wenlei.errors import InputError
+from wenlei.text.codepoints import Texts, codes_of, decode, encode, is_valid, texts_of, utf8_of
+from wenlei.text.cutting import boundary_model, cut_texts
+from wenlei.text.dictionary import MAX_FREQUENCY, Entry, parse_user_dict, unusable
+from wenlei.text.lexicon import UNTAGGED, Lexicon, with_entries
+
+_PIECE_BYTES = 1 << 18  # A batch is cut in pieces whose arrays stay in the processor's cache.
+_MAX_OFFSET = np.iinfo(np.int32).max
+
+
+class Tokens(NamedTuple):
+    """Tokens tile their texts, so each starts where the one before it ends."""
+
+    ends: np.ndarray  # int32[tokens], exclusive, into the texts' codes
+    offsets: np.ndarray  # int64[texts + 1], into `ends`
+    tags: np.ndarray | None = None  # uint16[tokens], into `Segmenter.tag_names`
+
+
+class Segmenter:
+    """The results of jieba 0.42.1 (accurate mode, with the HMM) on the text as given.
+
+    `user_dict` is the path of a dictionary in jieba's format, or its entries. A segmenter
+    never changes, shares no state with others, and may be used from several threads.
+    """
+
+    untagged: int = UNTAGGED
+    """The tag index of a user's word that has no tag. Its name is `x`, as in jieba."""
+
+    def __init__(self, user_dict: str | os.PathLike[str] | Iterable[Entry] | None = None) -> None:
+        if isinstance(user_dict, str | os.PathLike):
+            self.entries = _read_entries(Path(user_dict))
+            _warn_of_unusable(self.unusable, user_dict)
+        else:
+            self.entries = tuple(map(_checked, user_dict or ()))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return shared_segmenter, (self.entries,)
+
+    @cached_property
+    def unusable(self) -> list[str]:
+        """The user's words that can never be a token."""
+        return unusable(self.entries)
+
+    def cut(self, text: str) -> list[str]:
+        """What `jieba.lcut(text)` returns."""
+        return _words(text, self.split(_one_text(text)))
+
+    def cut_batch(self, strings: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+        """The tokens of each string, as `list<string>`. Null stays null."""
+        return _map_pieces(self._cut_piece, strings)
+
+    def split(self, texts: Texts) -> Tokens:
+        """The tokens of `cut`, as positions."""
+        ends, offsets = _space_for_tokens(texts)
+        count = cut_texts(*self._cut_tables, *texts, ends, offsets)
+        return Tokens(ends[:count], offsets)
+
+    def _cut_piece(self, texts: Texts) -> tuple[pa.Array, np.ndarray]:
+        tokens = self.split(texts)
+        return encode(texts.codes, tokens.ends), tokens.offsets
+
+    @cached_property
+    def _lexicon(self) -> Lexicon:
+        return with_entries(self.entries)
+
+    @cached_property
+    def _cut_tables(self) -> tuple[Any, ...]:
+        lexicon = self._lexicon
+        return *lexicon.graph, math.log(lexicon.total), lexicon.forced, boundary_model()
+
+
+@lru_cache(maxsize=4)
+def shared_segmenter(entries: tuple[Entry, ...]) -> Segmenter:
+    """This process's segmenter for `entries`, so that a reused worker builds its tables once."""
+    return Segmenter(entries)
+
+
+def _read_entries(path: Path) -> tuple[Entry, ...]:
+    # Imported here, since workers are given entries and should not pay for it.
+    from wenlei.text.decoding import to_text
+
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read the user dictionary {path}: {error.strerror}.") from None
+    return tuple(parse_user_dict(to_text(data), str(path)))
+
+
+def _checked(entry: Entry) -> Entry:
+    if not isinstance(entry, tuple):
+        raise TypeError(f"expected an Entry(word, freq, tag), not {entry!r}")
+    entry = entry if isinstance(entry, Entry) else Entry(*entry)
+    if not entry.word or not 0 <= (entry.freq or 0) <= MAX_FREQUENCY:
+        raise InputError(f"{entry} needs a word, and a frequency from 0 to {MAX_FREQUENCY:,}.")
+    return entry
+
+
+def _warn_of_unusable(words: list[str], source: object) -> None:
+    if words:
+        shown = ", ".join(words[:10]) + (f" and {len(words) - 10} more" if words[10:] else "")
+        warnings.warn(
+            f"{source}: these words can never be one token, since they hold a space or a "
+            f"character at which text is always split: {shown}",
+            stacklevel=3,
+        )
+
+
+def _one_text(text: str) -> Texts:
+    if not isinstance(text, str):
+        raise TypeError(f"expected a string, not {type(text).__name__}")
+    return Texts(codes_of(text), np.array((0, len(text)), np.int64))
+
+
+def _words(text: str, tokens: Tokens) -> list[str]:
+    start = 0
+    return [text[start : (start := end)] for end in tokens.ends.tolist()]
+
+
+def _space_for_tokens(texts: Texts) -> tuple[np.ndarray, np.ndarray]:
+    if len(texts.codes) > _MAX_OFFSET // 4:  # Its UTF-8 must fit 32-bit offsets too.
+        raise InputError(f"Cannot segment {len(texts.codes):,} characters at once.")
+    return np.empty(len(texts.codes), np.int32), np.empty(len(texts.offsets), np.int64)
+
+
+def _map_pieces(
+    work: Callable[[Texts], tuple[pa.Array, np.ndarray]], strings: pa.Array | pa.ChunkedArray
+) -> pa.Array | pa.ChunkedArray:
+    """One list array of all results, or a chunked one if they pass its limit of 2 GB."""
+    if not isinstance(strings, pa.Array | pa.ChunkedArray):
+        raise TypeError(f"expected an Arrow array of strings, not {type(strings).__name__}")
+    pieces = list(_pieces(strings)) or [pa.nulls(0, pa.string())]
+    lists = [_lists(*work(decode(piece)), is_valid(piece)) for piece in pieces]
+    try:
+        return pa.concat_arrays(lists)
+    except pa.ArrowInvalid:
+        return pa.chunked_array(lists)
+
+
+def _pieces(strings: pa.Array | pa.ChunkedArray) -> Iterator[pa.Array]:
+    for chunk in strings.chunks if isinstance(strings, pa.ChunkedArray) else [strings]:
+        if len(chunk):
+            starts = utf8_of(chunk)[1][:-1]
+            firsts = np.flatnonzero(np.diff(starts // _PIECE_BYTES, prepend=-1)).tolist()
+            yield from (chunk[first:last] for first, last in pairwise([*firsts, len(chunk)]))
+
+
+def _lists(values: pa.Array, offsets: np.ndarray, valid: np.ndarray) -> pa.Array:
+    buffers = [np.packbits(valid, bitorder="little"), offsets.astype(np.int32)]
+    return pa.Array.from_buffers(
+        pa.list_(values.type), len(valid), list(map(pa.py_buffer, buffers)), children=[values]
+    )
