@@ -74,8 +74,37 @@ def encode(codes: np.ndarray, ends: np.ndarray) -> pa.Array:
     data = np.empty(4 * len(codes), np.uint8)
     offsets = np.zeros(len(ends) + 1, np.int32)
     _encode(codes, ends, data, np.empty(len(codes) + 1, np.int32), offsets)
+    return _strings(data, offsets)
+
+
+def pick(strings: pa.Array, indexes: np.ndarray) -> pa.Array:
+    """`strings.take(indexes)` for a few short strings, without the import that `take` costs."""
+    source, bounds = utf8_of(strings)
+    data = np.empty(int(np.diff(bounds).max()) * len(indexes), np.uint8)
+    offsets = np.zeros(len(indexes) + 1, np.int32)
+    _pick(source, bounds, indexes, data, offsets)
+    return _strings(data, offsets)
+
+
+def _strings(data: np.ndarray, offsets: np.ndarray) -> pa.Array:
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data[: offsets[-1]])]
-    return pa.Array.from_buffers(pa.string(), len(ends), buffers)
+    return pa.Array.from_buffers(pa.string(), len(offsets) - 1, buffers)
+
+
+@kernel
+def _pick(
+    source: np.ndarray,
+    bounds: np.ndarray,
+    indexes: np.ndarray,
+    data: np.ndarray,
+    offsets: np.ndarray,
+) -> None:
+    size = 0
+    for row in range(len(indexes)):
+        for at in range(bounds[indexes[row]], bounds[indexes[row] + 1]):
+            data[np.uintp(size)] = source[np.uintp(at)]
+            size += 1
+        offsets[row + 1] = size
 
 
 @kernel

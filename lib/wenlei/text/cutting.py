@@ -140,7 +140,7 @@ def _end_of_ascii(text: np.ndarray, at: int, stop: int) -> int:
 
 @step
 def _run_viterbi(cutter: _Cutter, start: int, stop: int) -> int:
-    """Note in `states` the best predecessor of each state, two bits each. Returns the last state."""
+    """Note each state's best predecessor in two bits of `states`. Returns the last state."""
     model = cutter.model
     row = np.uintp(cutter.text[start] - FIRST_HAN)
     begin = model[_STARTS, _BEGIN] + model[row, _BEGIN]

@@ -12,6 +12,7 @@ SYMBOLS = "+#&._%-"
 _MATCHABLE = re.compile(f"[{chr(FIRST_HAN)}-{chr(LAST_HAN)}a-zA-Z0-9{re.escape(SYMBOLS)}]+")
 
 MAX_FREQUENCY = 10**12  # Keeps the dictionary's total within 64 bits.
+MAX_WORD_LENGTH = 200  # Bounds the work per character, and catches a corpus given by mistake.
 
 _LINE_BREAK = re.compile(r"\r\n?|\n")
 _TAG = re.compile("[a-z]+")
@@ -46,11 +47,26 @@ def parse_user_dict(text: str, source: str) -> list[Entry]:
 def _entry(fields: list[str]) -> Entry:
     tag = fields.pop() if len(fields) > 1 and _TAG.fullmatch(fields[-1]) else None
     freq = int(fields.pop()) if len(fields) > 1 and fields[-1].isdecimal() else None
-    if freq is not None and freq > MAX_FREQUENCY:
-        raise ValueError(f"the frequency is above {MAX_FREQUENCY:,}")
-    if freq is None:
-        _refuse_misread_fields(fields)
-    return Entry(" ".join(fields), freq, tag)
+    _refuse_misread_fields(fields)
+    return _within_limits(Entry(" ".join(fields), freq, tag))
+
+
+def checked(entry: Entry) -> Entry:
+    """An entry that was made in code, if it is one that a file could hold."""
+    if not isinstance(entry, tuple):
+        raise TypeError(f"expected an Entry(word, freq, tag), not {entry!r}")
+    try:
+        return _within_limits(entry if isinstance(entry, Entry) else Entry(*entry))
+    except ValueError as problem:
+        raise InputError(f"User dictionary: {problem} in {entry!r:.100}.") from None
+
+
+def _within_limits(entry: Entry) -> Entry:
+    if not 0 < len(entry.word) <= MAX_WORD_LENGTH:
+        raise ValueError(f"the word must have 1 to {MAX_WORD_LENGTH} characters")
+    if not 0 <= (entry.freq or 0) <= MAX_FREQUENCY:
+        raise ValueError(f"the frequency must be from 0 to {MAX_FREQUENCY:,}")
+    return entry
 
 
 def _refuse_misread_fields(fields: list[str]) -> None:
@@ -58,8 +74,12 @@ def _refuse_misread_fields(fields: list[str]) -> None:
     if len(fields) == 1:
         if _COMMA_SEPARATED.fullmatch(fields[0]) and not fields[0].isascii():
             raise ValueError("fields are separated by commas or semicolons, not spaces")
-    elif not fields[0].isascii() and any(map(_NUMBER.fullmatch, fields[1:])):
+    elif not fields[0].isascii() and any(map(_looks_like_a_field, fields[1:])):
         raise ValueError("expected a whole frequency of 0 or more, then a tag in lower case")
+
+
+def _looks_like_a_field(text: str) -> bool:
+    return bool(_NUMBER.fullmatch(text) or _TAG.fullmatch(text))
 
 
 def unusable(entries: Iterable[Entry]) -> list[str]:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, TypeVar, cast, overload
+from typing import Any, TypeVar, overload
 
 import numba
 from numba.core.caching import FunctionCache
@@ -29,7 +29,7 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
     """Compile on first use, release the GIL, and keep the machine code in `cache_folder()`."""
     if function is None:
         return partial(kernel, **options)
-    compiled: Any = numba.njit(nogil=True, no_cfunc_wrapper=True, **options)(function)
+    compiled = _compile_lazily(function, **options)
     if not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         with contextlib.suppress(OSError, RuntimeError):  # Nowhere to write: compile each time.
             compiled._cache = _KernelCache(function)
@@ -43,8 +43,12 @@ def step(function: Function) -> Function:
     a small function's work. Steps are compiled without that, and LLVM inlines them, which
     compiles several times faster than Numba's own `inline="always"`.
     """
-    inlined = kernel(_nrt=False, forceinline=True, no_cpython_wrapper=True)
-    return cast(Function, inlined(function))
+    return _compile_lazily(function, _nrt=False, forceinline=True, no_cpython_wrapper=True)
+
+
+def _compile_lazily(function: Callable[..., Any], **options: Any) -> Any:
+    always: dict[str, Any] = {"nogil": True, "no_cfunc_wrapper": True}
+    return numba.njit(**always | options)(function)
 
 
 @cache

@@ -161,7 +161,7 @@ def _add_entries(
     words: Texts,
     spelling: np.ndarray,
 ) -> int:
-    """Bring the last kinds into use one by one, as each depends on those before. Returns the total."""
+    """Bring the last kinds into use in turn, as each depends on the others. Returns the total."""
     route = new_route(words.offsets)
     count = len(words.offsets) - 1
     for index in range(count):

@@ -7,16 +7,27 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, lru_cache
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pyarrow as pa
 
 from wenlei.errors import InputError
-from wenlei.text.codepoints import Texts, codes_of, decode, encode, is_valid, texts_of, utf8_of
+from wenlei.text.codepoints import (
+    Texts,
+    codes_of,
+    decode,
+    encode,
+    is_valid,
+    pick,
+    texts_of,
+    utf8_of,
+)
 from wenlei.text.cutting import boundary_model, cut_texts
-from wenlei.text.dictionary import MAX_FREQUENCY, Entry, parse_user_dict, unusable
-from wenlei.text.lexicon import UNTAGGED, Lexicon, with_entries
+from wenlei.text.dictionary import Entry, checked, parse_user_dict, unusable
+from wenlei.text.lexicon import UNTAGGED, Lexicon, indexed_tags, with_entries
+from wenlei.text.tag_model import tag_model
+from wenlei.text.tagging import Tagger, for_tagging, tag_texts
 
 _PIECE_BYTES = 1 << 18  # A batch is cut in pieces whose arrays stay in the processor's cache.
 _MAX_OFFSET = np.iinfo(np.int32).max
@@ -45,7 +56,7 @@ class Segmenter:
             self.entries = _read_entries(Path(user_dict))
             _warn_of_unusable(self.unusable, user_dict)
         else:
-            self.entries = tuple(map(_checked, user_dict or ()))
+            self.entries = tuple(map(checked, user_dict or ()))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return shared_segmenter, (self.entries,)
@@ -59,26 +70,70 @@ class Segmenter:
         """What `jieba.lcut(text)` returns."""
         return _words(text, self.split(_one_text(text)))
 
+    def tag(self, text: str) -> list[tuple[str, str]]:
+        """The words and parts of speech of `jieba.posseg`, which cuts a little differently."""
+        tokens = self.split_tagged(_one_text(text))
+        tags = map(self.tag_names.__getitem__, cast(np.ndarray, tokens.tags).tolist())
+        return list(zip(_words(text, tokens), tags, strict=True))
+
     def cut_batch(self, strings: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
         """The tokens of each string, as `list<string>`. Null stays null."""
         return _map_pieces(self._cut_piece, strings)
 
+    def tag_batch(self, strings: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+        """The tagged words of each string, as `list<struct<word, tag>>`. Null stays null."""
+        return _map_pieces(self._tag_piece, strings)
+
     def split(self, texts: Texts) -> Tokens:
         """The tokens of `cut`, as positions."""
         ends, offsets = _space_for_tokens(texts)
-        count = cut_texts(*self._cut_tables, *texts, ends, offsets)
+        count = cut_texts(*self._cut_tables, texts.codes, texts.offsets, ends, offsets)
         return Tokens(ends[:count], offsets)
+
+    def split_tagged(self, texts: Texts) -> Tokens:
+        """The words of `tag`, as positions, with their tags."""
+        ends, offsets = _space_for_tokens(texts)
+        tags = np.empty(len(ends), np.uint16)
+        count = tag_texts(self._tagger, *texts, ends, offsets, tags)
+        return Tokens(ends[:count], offsets, tags[:count])
+
+    @cached_property
+    def tag_names(self) -> tuple[str, ...]:
+        """The name of each tag index."""
+        return indexed_tags(self._lexicon.tag_names, tag_model()[1])[0]
 
     def _cut_piece(self, texts: Texts) -> tuple[pa.Array, np.ndarray]:
         tokens = self.split(texts)
         return encode(texts.codes, tokens.ends), tokens.offsets
+
+    def _tag_piece(self, texts: Texts) -> tuple[pa.Array, np.ndarray]:
+        tokens = self.split_tagged(texts)
+        words = encode(texts.codes, tokens.ends)
+        tags = pick(self._tag_strings, cast(np.ndarray, tokens.tags))
+        return pa.StructArray.from_arrays([words, tags], ["word", "tag"]), tokens.offsets
+
+    @cached_property
+    def _tag_strings(self) -> pa.Array:
+        names = texts_of(self.tag_names)
+        return encode(names.codes, names.offsets[1:].astype(np.int32))
+
+    @cached_property
+    def _tagger(self) -> Tagger:
+        lexicon, (model, state_tags) = self._lexicon, tag_model()
+        graph, log_total = for_tagging(lexicon.graph), math.log(lexicon.total)
+        return Tagger(
+            graph, log_total, lexicon.tags, model, indexed_tags(self.tag_names, state_tags)[1]
+        )
 
     @cached_property
     def _lexicon(self) -> Lexicon:
         return with_entries(self.entries)
 
     @cached_property
-    def _cut_tables(self) -> tuple[Any, ...]:
+    def _cut_tables(
+        self,
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, float, np.ndarray, np.ndarray]:
+        # Flat, since Numba takes longer to check nested arguments than to cut a headline.
         lexicon = self._lexicon
         return *lexicon.graph, math.log(lexicon.total), lexicon.forced, boundary_model()
 
@@ -98,15 +153,6 @@ def _read_entries(path: Path) -> tuple[Entry, ...]:
     except OSError as error:
         raise InputError(f"Cannot read the user dictionary {path}: {error.strerror}.") from None
     return tuple(parse_user_dict(to_text(data), str(path)))
-
-
-def _checked(entry: Entry) -> Entry:
-    if not isinstance(entry, tuple):
-        raise TypeError(f"expected an Entry(word, freq, tag), not {entry!r}")
-    entry = entry if isinstance(entry, Entry) else Entry(*entry)
-    if not entry.word or not 0 <= (entry.freq or 0) <= MAX_FREQUENCY:
-        raise InputError(f"{entry} needs a word, and a frequency from 0 to {MAX_FREQUENCY:,}.")
-    return entry
 
 
 def _warn_of_unusable(words: list[str], source: object) -> None:
