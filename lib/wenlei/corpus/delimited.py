@@ -1,0 +1,169 @@
+"""CSV, TSV and plain lines."""
+
+import csv
+import io
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+from wenlei.corpus import columns, grids
+from wenlei.corpus.columns import Request
+from wenlei.corpus.files import File
+from wenlei.corpus.grids import Grid, GridRow
+from wenlei.corpus.rows import Reason, Table, Unusable, is_garbled
+from wenlei.errors import InputError
+from wenlei.text.decoding import open_text
+
+_DELIMITERS = "\t,;|"
+_SAMPLE_CHARACTERS = 1 << 20
+# Stands in for a line that is too long to hold. No decoder gives a lone surrogate.
+OVERLONG = "\ud800"
+
+
+def read_delimited(file: File, request: Request) -> Table | None:
+    """A table whose delimiter is found from its first rows; with none, a document per line."""
+    limit = request.settings.max_document_bytes
+    head, lines = peek_lines(file, request)
+    delimiter = _find_delimiter(head, file.format, request)
+    if delimiter is None:
+        rows: Iterable[GridRow] = (
+            (number, Unusable(Reason.TOO_LONG) if line is OVERLONG else [line.rstrip("\r\n")])
+            for number, line in enumerate(lines, 1)
+            if line.strip()
+        )
+        request = Request(request.settings.but(header="no"), request.needs_labels, request.keep)
+        return grids.read_grid(rows, request, file.shown, file.name)
+    records = _records(lines, delimiter, limit)
+    return grids.read_grid(records, request, file.shown, file.name, delimiter)
+
+
+def peek_lines(file: File, request: Request) -> tuple[list[str], Iterator[str]]:
+    """The first lines of a text file, and all its lines."""
+    lines = _lines(file, request)
+    head, size = [], 0
+    for line in lines:
+        head.append(line)
+        size += len(line)
+        if size > _SAMPLE_CHARACTERS and len(head) >= 20:
+            break
+    sample = "".join(line[:10_000] for line in head[:1000])
+    if is_garbled(sample) or sample.count("\0") > 3 + len(sample) // 10:
+        raise InputError(
+            f"{file.shown}: this is not text in {request.settings.encoding or 'a known encoding'}. "
+            "If it is text, name its encoding with --encoding."
+        )
+    return head, chain(head, lines)
+
+
+def _lines(file: File, request: Request) -> Iterator[str]:
+    # Twice the limit leaves room for the other cells of a row.
+    limit = 2 * request.settings.max_document_bytes + _SAMPLE_CHARACTERS
+    with file.open() as stream, open_text(stream, request.settings.encoding) as text:
+        while line := text.readline(limit):
+            if len(line) < limit:
+                # Files joined end to end have BOMs inside, and DOS ends a file with Ctrl-Z.
+                yield line.lstrip("\ufeff\x1a")
+                continue
+            while line and line[-1] not in "\r\n":
+                line = text.readline(limit)
+            yield OVERLONG
+
+
+def _find_delimiter(head: list[str], format: str, request: Request) -> str | None:
+    if format == "lines":
+        return None
+    limit = request.settings.max_document_bytes
+    delimiters = "\t" if request.settings.input_format == "tsv" else _DELIMITERS
+    samples = {each: _sample(head, each, limit) for each in delimiters}
+    headers = {
+        each: grid[at]
+        for each, grid in samples.items()
+        if (at := grids.find_header(grid, request)) is not None
+    }
+    for each in sorted(headers, key=lambda each: -len(columns.named_roles(headers[each], request))):
+        if len(headers[each]) > 1:
+            return each
+    for each, grid in samples.items():
+        if each not in headers and _is_table(grid, each, format, request):
+            return each
+    if format == "text" and not headers:
+        return None
+    return "\t" if format == "tsv" else ","
+
+
+def _is_table(grid: Grid, delimiter: str, format: str, request: Request) -> bool:
+    """Whether rows with no header are split by a delimiter, not just by their punctuation."""
+    split = [row for row in grid if len(row) > 1]
+    if not split or len(split) < 0.6 * len(grid):
+        return False
+    expected = request.needs_labels or request.given("text") is not None
+    if delimiter == "\t" or (expected and format != "text"):
+        return True
+    return len(split) >= 0.9 * len(grid) and bool(grids.label_like(split, grids.usual_width(split)))
+
+
+def _sample(head: list[str], delimiter: str, limit: int) -> Grid:
+    rows = (cells for _, cells in _records(iter(head), delimiter, limit))
+    filled = (row for row in rows if not isinstance(row, Unusable) and any(map(str.strip, row)))
+    return list(islice(filled, grids.SAMPLE_ROWS))
+
+
+class _Feed:
+    """Lines for the CSV parser, which can be given again when a quote turns out to be text."""
+
+    def __init__(self, lines: Iterator[str]) -> None:
+        self.lines = lines
+        self.again: deque[str] = deque()
+        self.taken: list[str] = []
+
+    def __iter__(self) -> "_Feed":
+        return self
+
+    def __next__(self) -> str:
+        line = self.again.popleft() if self.again else next(self.lines)
+        self.taken.append(line)
+        return line
+
+
+def _records(lines: Iterator[str], delimiter: str, limit: int) -> Iterator[GridRow]:
+    """Each record with the number of its first line. A stray quote never swallows a row."""
+    csv.field_size_limit(max(csv.field_size_limit(), 2 * limit))
+    feed = _Feed(lines)
+    parser = csv.reader(feed, delimiter=delimiter, strict=True, skipinitialspace=delimiter != "\t")
+    number, taken = 1, feed.taken
+    while True:
+        taken.clear()
+        try:
+            cells = next(parser)
+        except StopIteration:
+            return
+        except csv.Error:
+            cells = None
+        if cells is None or (len(taken) > 1 and _are_whole_rows(taken, delimiter)):
+            feed.again.extendleft(reversed(taken[1:]))
+            del taken[1:]
+            cells = _split_loosely(taken[0], delimiter)
+        yield number, Unusable(Reason.TOO_LONG) if OVERLONG in taken else cells
+        number += len(taken)
+
+
+def _are_whole_rows(lines: list[str], delimiter: str) -> bool:
+    """Whether a quoted field of a TSV file is really rows, of which one starts with a quote."""
+    if delimiter != "\t":
+        return False
+    rows = [line.split("\t") for line in lines if line.strip()]
+    return all(len(row) == len(rows[0]) > 1 and row[0].strip() for row in rows)
+
+
+def _split_loosely(line: str, delimiter: str) -> list[str]:
+    """A line whose quoting breaks the rules: its quotes are text."""
+    line = line.rstrip("\r\n")
+    if delimiter != "\t":
+        # Some exporters write a quote as \" and some put a space after the closing one.
+        escape = "\\" if '\\"' in line else None
+        tidied = io.StringIO(line.rstrip().replace(f'" {delimiter}', f'"{delimiter}'))
+        try:
+            return next(csv.reader(tidied, delimiter=delimiter, strict=True, escapechar=escape))
+        except csv.Error:
+            pass
+    return line.split(delimiter)

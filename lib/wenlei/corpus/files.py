@@ -1,0 +1,186 @@
+"""The files that an input names, and the format of each."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import BinaryIO
+
+from wenlei.errors import InputError
+from wenlei.storage import Location
+from wenlei.text.decoding import to_text
+
+# JSON arrays and workbooks are parsed whole, into several times their size.
+MAX_WHOLE_FILE_MB = 256
+
+_SUFFIXES = {
+    "csv": "csv",
+    "tsv": "tsv tab",
+    "json": "json jsonl ndjson",
+    "excel": "xlsx xlsm xlsb xls ods",
+    "parquet": "parquet pq",
+    "documents": "html htm shtml xhtml",
+    "zip": "zip",
+    "tar": "tar tgz tbz2 txz",
+    "compressed": "gz bz2 xz",
+    "binary": "pdf doc docx ppt pptx wps rar 7z zst orc avro db exe pkl npy "
+    "jpg jpeg png gif bmp webp mp3 mp4 wav",
+}
+_FORMATS = {suffix: format for format, all_ in _SUFFIXES.items() for suffix in all_.split()}
+_SYSTEM_NAMES = {"thumbs.db", "desktop.ini", "__macosx", "icon\r", "$recycle.bin", "@eadir"}
+_GLOB_SIGN = re.compile(r"[*?\[]")
+
+
+@dataclass(frozen=True, slots=True)
+class File:
+    """`location` holds the bytes, perhaps unpacked. Messages use `shown` and ids use `name`.
+
+    `folders` lead from the folder or archive that the user named down to the file.
+    """
+
+    location: Location
+    shown: str
+    name: str
+    folders: tuple[str, ...]
+    format: str
+
+    @property
+    def base_name(self) -> str:
+        return self.name.rpartition("/")[2]
+
+    def open(self) -> BinaryIO:
+        if not self.location.is_local:
+            return self.location.open()
+        # `Location.open` and pathlib would double the time that a small file takes.
+        return open(self.location.path, "rb")  # noqa: PTH123
+
+    def check_fits_memory(self, instead: str) -> None:
+        if self.location.size() > MAX_WHOLE_FILE_MB * 2**20:
+            raise InputError(
+                f"{self.shown}: files of this format are limited to {MAX_WHOLE_FILE_MB} MB. "
+                f"Save it as {instead} or Parquet, which have no limit."
+            )
+
+
+@dataclass(frozen=True)
+class Listing:
+    """The files of one folder, glob or archive; or, if `is_file`, one file that was named."""
+
+    shown: str
+    files: list[File]
+    is_file: bool = False
+
+
+def format_of(name: str) -> str:
+    """The format that a file's name announces; `text` where it announces none."""
+    stem, _, suffix = name.lower().rpartition(".")
+    format = _FORMATS.get(suffix, "text") if stem else "text"
+    return "tar" if format == "compressed" and stem.endswith(".tar") else format
+
+
+def is_system_name(name: str) -> bool:
+    """Whether an operating system or an editor made this file or folder."""
+    return name.startswith((".", "~$")) or name.lower() in _SYSTEM_NAMES
+
+
+def readable_names(names: Sequence[str]) -> list[str]:
+    """Names as they were typed. Those that were not in UTF-8 hold surrogates in place of bytes."""
+    raw = [name for name in names if not name.isascii() and re.search("[\udc80-\udcff]", name)]
+    if not raw:
+        return list(names)
+    # One name is too short to tell GBK from Big5, so they are decoded together.
+    joined = b"\n".join(os.fsencode(name.replace("\n", " ")) for name in raw)
+    decoded = dict(zip(raw, to_text(joined).split("\n"), strict=False))
+    return [decoded.get(name, name) for name in names]
+
+
+def base_of(inputs: Sequence[str]) -> str:
+    """The folder above all inputs. Ids start below it, so they survive a move of the corpus."""
+    parents = [_fixed_part(Location.of(given)).parent.path for given in inputs]
+    return os.path.commonpath(parents).rstrip("/") + "/" if parents else "/"
+
+
+def list_input(given: str, base: str) -> list[Listing]:
+    """What a path, a URI or a glob holds."""
+    location = Location.of(given)
+    try:
+        if location.exists():
+            return [_listing(location, given.rstrip("/") or given, base)]
+        root = _fixed_part(location)
+        if root == location:
+            raise InputError(f"{given} does not exist.")
+        matches = list(_matches(root, location.path[len(root.path) :].strip("/").split("/")))
+        listings = [_listing(each, str(each), base) for each, is_dir in matches if is_dir]
+        if files := [each for each, is_dir in matches if not is_dir]:
+            listings.append(Listing(given, _files(files, root, str(root), base)))
+    except OSError as error:
+        raise unreadable(error.filename or given, error) from None
+    if not listings:
+        raise InputError(f"No file matches {given}.")
+    return listings
+
+
+def unreadable(shown: str, error: Exception) -> InputError:
+    cause = getattr(error, "strerror", None) or str(error).partition("\n")[0].rstrip(".")
+    return InputError(f"{shown} cannot be read: {cause}.")
+
+
+def _listing(location: Location, shown: str, base: str) -> Listing:
+    if location.is_dir():
+        return Listing(shown, _files(list(_walk(location, frozenset())), location, shown, base))
+    [name] = readable_names([location.path.removeprefix(base)])
+    return Listing(shown, [File(location, shown, name, (), format_of(name))], is_file=True)
+
+
+def _files(locations: list[Location], root: Location, shown: str, base: str) -> list[File]:
+    above = root.path.rstrip("/") + "/"
+    prefix, *paths = readable_names(
+        [above.removeprefix(base), *(each.path[len(above) :] for each in locations)]
+    )
+    return [
+        File(each, f"{shown}/{path}", prefix + path, tuple(path.split("/")[:-1]), format_of(path))
+        for each, path in zip(locations, paths, strict=True)
+    ]
+
+
+def _walk(folder: Location, above: frozenset[Location]) -> Iterator[Location]:
+    """Links to folders are followed, since class folders are often links, but never in a ring."""
+    real = folder.resolved()
+    if real in above:
+        return
+    for child, is_dir in _children(folder):
+        if is_dir:
+            yield from _walk(child, above | {real})
+        else:
+            yield child
+
+
+def _children(folder: Location) -> list[tuple[Location, bool]]:
+    if folder.is_local:
+        # `scandir` knows each entry's kind without a further system call.
+        with os.scandir(folder.path) as entries:
+            kinds = sorted((entry.name, entry.is_dir()) for entry in entries)
+    else:
+        kinds = [(child.name, child.is_dir()) for child in folder.children()]
+    return [(folder / name, is_dir) for name, is_dir in kinds if not is_system_name(name)]
+
+
+def _fixed_part(location: Location) -> Location:
+    """The location itself or, for a glob, the deepest folder that it spells out."""
+    while _GLOB_SIGN.search(location.path) and not location.exists():
+        location = location.parent
+    return location
+
+
+def _matches(folder: Location, steps: list[str]) -> Iterator[tuple[Location, bool]]:
+    step, rest = steps[0], steps[1:]
+    if not folder.is_dir():
+        return
+    if step == "**":
+        yield from _matches(folder, rest or ["*"])
+    for child, is_dir in _children(folder):
+        if step == "**":
+            yield from _matches(child, steps) if is_dir and rest else ()
+        elif child.name == step or fnmatchcase(child.name, step):
+            yield from _matches(child, rest) if rest else [(child, is_dir)]

@@ -1,0 +1,184 @@
+"""The documents DataFrame, from Parquet files, staged files and catalog tables."""
+
+from collections.abc import Iterator, Sequence
+from functools import reduce
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pyspark import SparkFiles
+from pyspark.errors import PySparkException
+from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+
+from wenlei.corpus import columns, staging
+from wenlei.corpus.columns import ROLES, Columns, Request
+from wenlei.corpus.parquet import Dataset, value_type
+from wenlei.corpus.rows import Reason
+from wenlei.errors import InputError
+from wenlei.storage import Location
+
+_BATCH_BYTES = 16 << 20
+_WORTH_A_SHUFFLE_BYTES = 8 << 20
+_SPARK_TYPES = {
+    "string": T.StringType(),
+    "large_string": T.StringType(),
+    "int32": T.IntegerType(),
+    "int64": T.LongType(),
+    "double": T.DoubleType(),
+}
+# The spaces that people leave around labels, the ideographic one among them.
+_SPACES = " \t\r\n\xa0\u3000\u200b\ufeff"
+
+
+def from_dataset(spark: SparkSession, dataset: Dataset, base: str) -> DataFrame:
+    """A Parquet dataset's rows, in the columns of staged files."""
+    first = dataset.files[0]
+    reader = spark.read.schema(_schema(spark, dataset))
+    if dataset.partitions:
+        root = reduce(lambda folder, _: folder.parent, first.folders, first.location.parent)
+        reader = reader.option("basePath", root.uri)
+    stored = reader.parquet(*(file.location.pattern for file in dataset.files))
+    # `url_decode` is made for forms, where a plus is a space.
+    uri = F.url_decode(F.replace(F.col("_metadata.file_path"), F.lit("+"), F.lit("%2B")))
+    path = F.regexp_replace(uri, "^[^:/]+:(//[^/]*)?", "")
+    name = path.substr(F.lit(len(base) + 1), F.length(path))
+    row = (F.col("_metadata.row_index") + 1).cast("string")
+    rows = _as_staged(stored, dataset.columns, F.concat(name, F.lit(":"), row))
+    sizes = [size for _, size in dataset.row_groups]
+    cores = spark.sparkContext.defaultParallelism
+    # A row group cannot be split, so a file of one large group would keep one core busy.
+    if max(sizes, default=0) > max(1.4 * sum(sizes) / cores, _WORTH_A_SHUFFLE_BYTES):
+        return rows.repartition(cores, "source")
+    return rows
+
+
+def from_catalog(spark: SparkSession, name: str, request: Request) -> tuple[DataFrame, Columns]:
+    """A catalog table's rows, in the columns of staged files."""
+    try:
+        table = spark.table(name)
+        names = table.columns
+    except PySparkException as error:
+        cause = str(error).strip().partition("\n")[0].partition(". ")[0]
+        raise InputError(f"table:{name} cannot be read: {cause}.") from None
+    chosen = columns.choose(names, request, f"table:{name}")
+    # A table's rows have no order, so a row is known by what it holds.
+    content = F.xxhash64(*(_column(names[at]) for at in chosen.roles.values()))
+    return _as_staged(table, chosen, F.concat(F.lit(f"{name}:"), F.hex(content))), chosen
+
+
+def from_staged(
+    spark: SparkSession, parts: Sequence[Location], keep: Sequence[str], ship: bool
+) -> DataFrame:
+    """The staged rows. With `ship`, workers cannot see `parts` and get them through Spark."""
+    schema = T.StructType([T.StructField(n, T.StringType()) for n in staging.field_names(keep)])
+    if not parts:
+        return spark.range(0).select(*(F.lit(None).cast("string").alias(n) for n in schema.names))
+    if not ship:
+        return spark.read.schema(schema).parquet(parts[0].parent.pattern)
+    names = [part.name for part in parts]
+    for part in parts:
+        spark.sparkContext.addFile(part.path)
+    tasks = max(spark.sparkContext.defaultParallelism, len(parts), 2)
+
+    def read_share(numbers: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for task in (number for batch in numbers for number in batch.column(0).to_pylist()):
+            for name in names:
+                part = pq.ParquetFile(SparkFiles.get(name))
+                for group in range(task, part.num_row_groups, tasks):
+                    yield from part.read_row_group(group).to_batches()
+
+    return spark.range(tasks, numPartitions=tasks).mapInArrow(read_share, schema)
+
+
+def as_documents(sources: Sequence[DataFrame], request: Request, keep_blank: bool) -> DataFrame:
+    """All rows of all sources, each with the reason, if any, why it cannot be used."""
+    kept = staging.field_names(request.keep)[len(ROLES) + 2 :]
+    if len({tuple(each.dtypes) for each in sources}) > 1:
+        sources = [each.withColumns({n: F.col(n).cast("string") for n in kept}) for each in sources]
+    rows = reduce(lambda first, second: first.unionByName(second), sources)
+    text, title, label = F.col("text"), F.col("title"), _trimmed("label")
+    size = F.coalesce(F.octet_length(text), F.lit(0)) + F.coalesce(F.octet_length(title), F.lit(0))
+    too_long = size > request.settings.max_document_bytes
+    reason = F.coalesce(
+        F.col("reason"),
+        F.when(too_long, Reason.TOO_LONG.value)
+        .when(F.lit(not keep_blank) & _is_blank(text) & _is_blank(title), Reason.NO_TEXT.value)
+        .when(F.lit(request.needs_labels) & label.isNull(), Reason.NO_LABEL.value),
+    )
+    return rows.select(
+        F.coalesce(_trimmed("id"), F.col("source")).alias("id"),
+        label.alias("label"),
+        F.when(~too_long, title).alias("title"),
+        F.when(~too_long, text).alias("text"),
+        F.when(reason.isNotNull(), F.col("source")).alias("source"),
+        reason.alias("reason"),
+        (reason.isNull() & (_is_damaged(text) | _is_damaged(title))).alias("damaged"),
+        *(F.col(n).alias(f"keep_{name}") for n, name in zip(kept, request.keep, strict=True)),
+    )
+
+
+def limit_batches(spark: SparkSession, row_groups: Sequence[tuple[int, int]]) -> None:
+    """Spark counts its batches in rows, so long documents need smaller ones."""
+    filled = [(rows, size) for rows, size in row_groups if size > _BATCH_BYTES / 16]
+    row_bytes = sum(size for _, size in filled) / max(sum(rows for rows, _ in filled), 1)
+    rows = max(int(_BATCH_BYTES / max(row_bytes, 1)), 1)
+    spark.conf.set("spark.sql.parquet.columnarReaderBatchSize", min(rows, 4096))
+    spark.conf.set("spark.sql.execution.arrow.maxRecordsPerBatch", min(rows, 100_000))
+    spark.conf.set("spark.sql.execution.arrow.maxBytesPerBatch", _BATCH_BYTES)  # Spark 4 only
+
+
+def _schema(spark: SparkSession, dataset: Dataset) -> T.StructType:
+    """The columns to read. Having Spark infer them costs a job, so it does only for rare types."""
+    chosen = dataset.columns
+    fields, inferred = [], None
+    for name in dict.fromkeys(chosen.names[at] for at in (*chosen.roles.values(), *chosen.kept)):
+        if name in dataset.partitions:
+            continue
+        kind = _SPARK_TYPES.get(str(value_type(dataset.schema.field(name).type)))
+        if kind is None:
+            inferred = inferred or spark.read.parquet(dataset.files[0].location.pattern).schema
+            kind = inferred[name].dataType
+        fields.append(T.StructField(name, kind))
+    # As strings, or the folders `label=01` and `label=1` would be one class.
+    return T.StructType([*fields, *(T.StructField(n, T.StringType()) for n in dataset.partitions)])
+
+
+def _as_staged(table: DataFrame, chosen: Columns, source: Column) -> DataFrame:
+    cells = [_as_text(table, chosen.name(role)) for role in ROLES]
+    cells += [source, _as_text(table, None), *(_column(chosen.names[at]) for at in chosen.kept)]
+    names = staging.field_names([chosen.names[at] for at in chosen.kept])
+    return table.select(*(cell.alias(name) for cell, name in zip(cells, names, strict=True)))
+
+
+def _as_text(table: DataFrame, name: str | None) -> Column:
+    if name is None:
+        return F.lit(None).cast("string")
+    value, kind = _column(name), table.schema[name].dataType
+    if isinstance(kind, T.ArrayType):
+        return F.array_join(value, " ")
+    if isinstance(kind, T.DoubleType | T.FloatType):
+        # pandas turns a column of integers into floats as soon as one is missing.
+        is_whole = (F.abs(value) < 2.0**53) & (value % 1 == 0)
+        whole = F.when(is_whole, value.cast("long").cast("string"))
+        return whole.when(~F.isnan(value), value.cast("string"))
+    return value.cast("string")
+
+
+def _column(name: str) -> Column:
+    return F.col("`" + name.replace("`", "``") + "`")
+
+
+def _trimmed(name: str) -> Column:
+    trimmed = F.btrim(F.col(name), F.lit(_SPACES))
+    return F.when(trimmed != "", trimmed)
+
+
+def _is_blank(text: Column) -> Column:
+    # A regular expression first copies its whole subject, so most texts show it only their start.
+    visible = "(?U)[^\\s\\x00\\x1a\ufeff\u200b]"
+    return text.isNull() | (~F.substring(text, 1, 16).rlike(visible) & ~text.rlike(visible))
+
+
+def _is_damaged(text: Column) -> Column:
+    return text.isNotNull() & (text.contains("\ufffd") | text.contains("\0"))

@@ -1,0 +1,153 @@
+"""From the inputs that a user names to the documents DataFrame."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Literal, Self
+
+from wenlei.corpus import files, parquet, staging
+from wenlei.corpus.archives import Unpacker
+from wenlei.corpus.columns import ROLES, Columns, Request
+from wenlei.corpus.delimited import read_delimited
+from wenlei.corpus.documents import read_documents
+from wenlei.corpus.files import File
+from wenlei.corpus.layout import Layout, arrange
+from wenlei.corpus.records import read_json
+from wenlei.corpus.rows import Table
+from wenlei.corpus.settings import InputSettings
+from wenlei.corpus.workbooks import read_workbook
+from wenlei.errors import InputError
+from wenlei.storage import Location
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+_CATALOG = "table:"
+_READERS = {"json": read_json, "excel": read_workbook, "parquet": parquet.read_parquet}
+
+
+def plan(
+    inputs: Sequence[str],
+    settings: InputSettings,
+    *,
+    labels: Literal["required", "optional"],
+    keep: Sequence[str] = (),
+    keep_blank: bool = False,
+) -> "Plan":
+    """Check the inputs and, where all are local, convert what is not Parquet. Starts no Spark.
+
+    With `keep_blank`, a row with no text is a usable row.
+    """
+    if not inputs:
+        raise InputError("No input was given.")
+    made = Plan(inputs, Request(settings, labels == "required", tuple(keep)), keep_blank)
+    try:
+        made.check()
+    except BaseException:
+        made.close()
+        raise
+    return made
+
+
+class Plan:
+    """The inputs of one command. Close it once the documents are no longer needed.
+
+    `columns` has the source column of each role, `local_paths` what workers must be able to see,
+    `skipped` the files that were taken for notes, and `parts` the converted rows.
+    """
+
+    def __init__(self, inputs: Sequence[str], request: Request, keep_blank: bool) -> None:
+        self.columns: dict[str, str | None] = dict.fromkeys(ROLES)
+        self.local_paths: list[str] = []
+        self.skipped: list[str] = []
+        self.parts: list[Location] = []
+        self._request, self._keep_blank = request, keep_blank
+        self._tables = [each[len(_CATALOG) :] for each in inputs if each.startswith(_CATALOG)]
+        self._paths = [each for each in inputs if not each.startswith(_CATALOG)]
+        self._datasets: list[parquet.Dataset] = []
+        self._row_groups: list[tuple[int, int]] = []
+        self._base: str | None = None
+        self._local = Location.of(tempfile.mkdtemp(prefix="wenlei-input-"))
+        shared = request.settings.scratch
+        self._staged = (Location.of(shared) if shared else self._local) / self._local.name
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        shutil.rmtree(self._local.path, ignore_errors=True)
+        # Spark may have stopped, and its filesystems with it.
+        if self._base is not None and self._staged.spark_reaches:
+            self._staged.delete()
+
+    def check(self) -> None:
+        """Do all that needs no Spark."""
+        local = [each for each in self._paths if Location.of(each).is_local]
+        if local == self._paths and self._staged.is_local:
+            self._prepare()
+            return
+        for each in local:
+            files.list_input(each, "/")
+
+    def documents(self, spark: "SparkSession") -> "DataFrame":
+        """Every row: id, label, title, text, source, reason, damaged, and the kept columns."""
+        from wenlei.corpus import frames
+
+        base = self._base or self._prepare()
+        request = self._request
+        sources = [frames.from_dataset(spark, dataset, base) for dataset in self._datasets]
+        for name in self._tables:
+            rows, chosen = frames.from_catalog(spark, name, request)
+            self._note(chosen)
+            sources.append(rows)
+        master = spark.sparkContext.master
+        is_shared = bool(request.settings.scratch) or master.partition("[")[0] == "local"
+        if self.parts or not sources:
+            sources.append(frames.from_staged(spark, self.parts, request.keep, ship=not is_shared))
+        read = [dataset.files[0].location for dataset in self._datasets]
+        read += self.parts[:1] if is_shared else []
+        self.local_paths = [each.path for each in read if each.is_local]
+        frames.limit_batches(spark, self._row_groups)
+        return frames.as_documents(sources, request, self._keep_blank)
+
+    def _prepare(self) -> str:
+        self._base = base = files.base_of(self._paths)
+        listings = [each for given in self._paths for each in files.list_input(given, base)]
+        unpacked = self._local / "unpacked"
+        unpacked.make_dir()
+        unpacker = Unpacker(unpacked, self._request.settings.max_unpacked_gb)
+        layout = arrange(listings, self._request, unpacker)
+        self.skipped = layout.skipped
+        for group in layout.parquet:
+            datasets, others = parquet.divide(group, self._request)
+            self._datasets += datasets
+            layout.tables += others
+        for dataset in self._datasets:
+            self._note(dataset.columns)
+            self._row_groups += dataset.row_groups
+        self.parts, sizes = staging.stage(self._read(layout), self._staged, self._request.keep)
+        self._row_groups += sizes
+        unpacked.delete()
+        if not self._tables and not any(rows for rows, _ in self._row_groups):
+            raise InputError(f"{', '.join(self._paths)}: there are no rows to read.")
+        return base
+
+    def _read(self, layout: Layout) -> Iterator[Table]:
+        tables = (self._read_table(file) for file in layout.tables)
+        yield from filter(None, tables)
+        if layout.documents:
+            table = read_documents(layout.documents, self._request)
+            self._note(table.columns)
+            yield table
+
+    def _read_table(self, file: File) -> Table | None:
+        table = _READERS.get(file.format, read_delimited)(file, self._request)
+        if table:
+            self._note(table.columns)
+        return table
+
+    def _note(self, chosen: Columns) -> None:
+        self.columns = {role: self.columns[role] or chosen.name(role) for role in ROLES}

@@ -1,0 +1,54 @@
+"""What every reader returns: a table's columns and its rows."""
+
+from collections.abc import Iterable, Sequence
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from wenlei.corpus.columns import Columns
+
+
+class Reason(StrEnum):
+    """Why a row cannot be used."""
+
+    NO_TEXT = "no text"
+    NO_LABEL = "no label"
+    TOO_LONG = "too long"
+    MALFORMED = "malformed row"
+    NOT_TEXT = "not a text file"
+    UNREADABLE = "unreadable file"
+    UNDECODABLE = "unknown encoding"
+
+
+class Unusable(NamedTuple):
+    """A row that could not be split into cells, with what there is to show of it."""
+
+    reason: Reason
+    text: str | None = None
+
+
+Cells = Sequence[str | None]
+# The number is the line or row in the file, from 1.
+Row = tuple[int, Cells | Unusable]
+
+
+class Table(NamedTuple):
+    """`rows` pairs each row's source with its cells, one for each of the columns."""
+
+    columns: Columns
+    rows: Iterable[tuple[str, Cells | Unusable]]
+
+
+def cell_text(value: Any) -> str | None:
+    """A typed value as a user would have typed it: whole numbers have no decimal point."""
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, float):
+        return None if value != value else str(int(value)) if value.is_integer() else repr(value)
+    return str(value)
+
+
+def is_garbled(text: str) -> bool:
+    """Whether so much failed to decode that the encoding itself must be wrong."""
+    return text.count("\ufffd") > 3 + len(text) // 10

@@ -1,0 +1,102 @@
+"""Writing the rows of every format but Parquet as Parquet, which Spark reads on all cores."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, count
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from wenlei.corpus.columns import ROLES
+from wenlei.corpus.rows import Cells, Table, Unusable
+from wenlei.storage import Location
+
+# Spark divides a file between cores by row groups, and reads no more than one at a time.
+_GROUP_CHARACTERS = 1 << 19
+_GROUP_ROWS = 10_000
+_PART_BYTES = 128 << 20
+
+
+def field_names(keep: Sequence[str]) -> list[str]:
+    """The columns of staged files, all strings. Kept columns go by number."""
+    return [*ROLES, "source", "reason", *(f"kept{at}" for at in range(len(keep)))]
+
+
+def stage(
+    tables: Iterable[Table], folder: Location, keep: Sequence[str]
+) -> tuple[list[Location], list[tuple[int, int]]]:
+    """The Parquet files that hold all rows of `tables`; and each row group's rows and bytes."""
+    schema = pa.schema([(name, pa.string()) for name in field_names(keep)])
+    groups = _row_groups(tables, schema)
+    parts, sizes = [], []
+    for number in count():
+        first = next(groups, None)
+        if first is None:
+            break
+        parts.append(folder / f"{folder.name}-{number:05}.parquet")
+        sizes += _write_part(chain([first], groups), parts[-1], schema)
+    return parts, sizes
+
+
+def _write_part(
+    groups: Iterator[pa.RecordBatch], part: Location, schema: pa.Schema
+) -> list[tuple[int, int]]:
+    sizes, written = [], 0
+    # Uncompressed, so that Spark's even shares of bytes are even shares of text.
+    options = {"compression": "none", "use_dictionary": ["label"], "write_statistics": False}
+    with (
+        part.open("wb") as stream,
+        pq.ParquetWriter(stream, schema, **options) as writer,
+        ThreadPoolExecutor(1) as second_core,
+    ):
+        writing: Future[None] | None = None
+        for group in groups:
+            if writing:
+                writing.result()
+            writing = second_core.submit(writer.write_batch, group)
+            sizes.append((group.num_rows, group.nbytes))
+            written += group.nbytes
+            if written >= _PART_BYTES:
+                break
+        if writing:
+            writing.result()
+    return sizes
+
+
+def _row_groups(tables: Iterable[Table], schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+    rows: list[Cells] = []
+    characters = 0
+    text_at = ROLES.index("text")
+    for row in chain.from_iterable(map(staged_rows, tables)):
+        rows.append(row)
+        characters += len(row[text_at] or "")
+        if characters >= _GROUP_CHARACTERS or len(rows) >= _GROUP_ROWS:
+            yield _batch(rows, schema)
+            rows, characters = [], 0
+    if rows:
+        yield _batch(rows, schema)
+
+
+def staged_rows(table: Table) -> Iterator[Cells]:
+    """A table's rows, with their cells in the order of `field_names`."""
+    roles, kept = [table.columns.roles.get(role) for role in ROLES], table.columns.kept
+    for source, cells in table.rows:
+        if isinstance(cells, Unusable):
+            yield [None, None, None, cells.text, source, cells.reason.value, *(None for _ in kept)]
+        else:
+            row = [None if at is None else cells[at] for at in roles]
+            yield [*row, source, None, *[cells[at] for at in kept]]
+
+
+def _batch(rows: list[Cells], schema: pa.Schema) -> pa.RecordBatch:
+    return pa.RecordBatch.from_arrays(list(map(_strings, zip(*rows, strict=True))), schema=schema)
+
+
+def _strings(values: Cells) -> pa.Array:
+    try:
+        return pa.array(values, pa.string())
+    except UnicodeEncodeError:
+        # JSON can hold half of an emoji, where a text was cut short.
+        mended = [value and re.sub("[\ud800-\udfff]", "\ufffd", value) for value in values]
+        return pa.array(mended, pa.string())
