@@ -6,11 +6,11 @@ import pytest
 @pytest.fixture(scope="session")
 def spark():
     """One session for the whole run, started by the first test that asks for it."""
-    from wenlei.spark.session import start
+    from wenlei.spark.session import start, stop
 
     session = start("wenlei tests")
     yield session
-    session.stop()
+    stop(session)
 
 
 @pytest.fixture(scope="session")

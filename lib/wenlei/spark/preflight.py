@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from glob import glob
-from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
 from pyspark.sql import SparkSession
 
+from wenlei import __version__
 from wenlei.errors import InputError
+from wenlei.spark.tuning import is_local
 from wenlei.storage import Location
 
 # wenlei first, then what it needs on workers and `--py-files` cannot bring.
@@ -28,7 +29,7 @@ def check_workers(spark: SparkSession, local_paths: Sequence[str]) -> None:
     the nearest folder above it. One task runs per core, so late executors go unchecked.
     """
     context = spark.sparkContext
-    if context.master == "local" or context.master.startswith("local["):
+    if is_local(context.master):
         return
     locations = [Location.of(path) for path in local_paths]
     paths = [_witness(each) for each in locations if each.is_local]
@@ -59,13 +60,14 @@ def _probe(modules: Sequence[str], paths: list[str]) -> Callable[[int], dict[str
     def look(_: int) -> dict[str, Any]:
         import socket
         import sys
-        from importlib import metadata, util
+        from importlib import import_module, util
         from os.path import exists
 
+        missing = [name for name in modules if util.find_spec(name) is None]
         return {
             "worker": f"{socket.gethostname()} ({sys.executable})",
-            "missing": [name for name in modules if util.find_spec(name) is None],
-            "version": next((d.version for d in metadata.distributions(name="wenlei")), None),
+            "missing": missing,
+            "version": None if missing else getattr(import_module("wenlei"), "__version__", "?"),
             "unseen": [path for path in paths if not exists(path)],
         }
 
@@ -76,19 +78,11 @@ def _judge(report: dict[str, Any]) -> None:
     worker = f"The worker on {report['worker']}"
     if report["missing"]:
         raise InputError(f"{worker} lacks {', '.join(report['missing'])}.\n{_SHIP}")
-    ours, theirs = _own_version(), report["version"]
-    # A source tree on the path has no version to compare.
-    if ours and theirs and ours != theirs:
+    ours, theirs = __version__, report["version"]
+    if ours != theirs:
         raise InputError(f"{worker} has wenlei {theirs}, and the driver has {ours}.\n{_SHIP}")
     if report["unseen"]:
         raise InputError(
             f"{worker} cannot see the local path {report['unseen'][0]}.\n"
             "Use a URI that all machines reach (hdfs://, s3a://), or mount the folder on each."
         )
-
-
-def _own_version() -> str | None:
-    try:
-        return version("wenlei")
-    except PackageNotFoundError:
-        return None

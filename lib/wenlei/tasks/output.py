@@ -73,6 +73,12 @@ class Output:
         writer = frame.write.option("mapreduce.fileoutputcommitter.marksuccessfuljobs", "false")
         # "overwrite" would delete the side files that are already there.
         writer.parquet(folder.uri, mode="append")
+        # Spark writes a file even for no rows, so it has written somewhere else.
+        if not _parts_in(folder):
+            raise InputError(
+                f"Spark's files did not arrive in {self._target}. On a cluster, name a folder that "
+                "all machines share; for a Chinese path, set LC_ALL=C.UTF-8 before spark-submit."
+            )
 
 
 def _check_replaceable(target: Location) -> None:
@@ -104,11 +110,16 @@ def _is_pinned(path: str) -> bool:
     return os.path.ismount(path) or Path(path) == Path.cwd()
 
 
+def _parts_in(folder: Location) -> list[Location]:
+    """Spark's files, in the order of the partitions."""
+    parts = [each for each in folder.children() if each.name.startswith("part-")]
+    return sorted(parts, key=lambda each: int(each.name.split("-")[1]))
+
+
 def _rows_of(parts: Location) -> Iterator[tuple[Any, ...]]:
     import pyarrow.parquet as pq
 
-    files = [each for each in parts.children() if each.name.startswith("part-")]
-    for part in sorted(files, key=lambda each: int(each.name.split("-")[1])):
+    for part in _parts_in(parts):
         with part.open() as stream:
             table = pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
             for batch in table.iter_batches(_CSV_BATCH_ROWS, use_threads=False):

@@ -1,0 +1,45 @@
+"""The Java that Spark will run on."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from wenlei.errors import InputError
+
+OLDEST = 17
+_INSTALL = {
+    "darwin": "brew install --cask temurin@17",
+    "win32": "winget install EclipseAdoptium.Temurin.17.JRE",
+}.get(sys.platform, "sudo apt-get install default-jre-headless")
+
+
+@dataclass(frozen=True)
+class Java:
+    program: str
+    build: str
+
+
+def find_java() -> Java:
+    """The Java in JAVA_HOME, or else on the PATH, as Spark's own scripts choose it."""
+    home = os.environ.get("JAVA_HOME")
+    program = shutil.which("java", path=Path(home) / "bin" if home else None)
+    if program is None:
+        raise _refusal(f"JAVA_HOME ({home}) holds none" if home else "none is installed")
+    answer = subprocess.run([program, "-version"], capture_output=True, text=True, errors="replace")
+    found = re.search(r'version "(?:1\.)?(\d+)', answer.stderr)
+    if found is None:
+        raise _refusal(f"{program} does not run")
+    if int(found[1]) < OLDEST:
+        raise _refusal(f"{program} is Java {found[1]}")
+    return Java(program, answer.stderr[found.start() :])
+
+
+def _refusal(fault: str) -> InputError:
+    return InputError(
+        f"Spark needs Java {OLDEST} or newer, and {fault}.\n"
+        f"Install it (`{_INSTALL}`), or point JAVA_HOME at one."
+    )

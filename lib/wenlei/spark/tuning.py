@@ -1,0 +1,54 @@
+"""The Spark properties that wenlei sets where the user has not."""
+
+import os
+from pathlib import Path
+
+import pyspark
+
+_THREAD_LIMITS = ("OMP", "OPENBLAS", "MKL", "NUMEXPR")
+# A socket's path may have about 100 bytes, and Spark's name for one takes 43.
+_LONGEST_SOCKET_FOLDER = 55
+
+
+def is_local(master: str) -> bool:
+    """Whether tasks run in the driver's own JVM, which `local-cluster[...]` does not do."""
+    return master == "local" or master.startswith("local[")
+
+
+def anywhere() -> dict[str, str]:
+    bounds_bytes = not pyspark.__version__.startswith("3.")
+    return {
+        "spark.ui.showConsoleProgress": "false",
+        "spark.sql.execution.arrow.maxBytesPerBatch": str(16 << 20),
+        "spark.sql.execution.arrow.maxRecordsPerBatch": "10000" if bounds_bytes else "2048",
+        # It looks up the Python call site of every column expression, for error messages.
+        "spark.python.sql.dataFrameDebugging.enabled": "false",
+        # Workers are pooled by their environment. Spark sets this for SQL's only, so without it
+        # RDD jobs get workers of their own, which load Numba and the dictionary again.
+        "spark.executorEnv.SPARK_SIMPLIFIED_TRACEBACK": "1",
+        # Spark already runs a worker on each core.
+        **{f"spark.executorEnv.{name}_NUM_THREADS": "1" for name in _THREAD_LIMITS},
+    }
+
+
+def on_one_machine(scratch: Path) -> dict[str, str]:
+    properties = {
+        "spark.ui.enabled": "false",
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        # By default Spark makes this in the working directory.
+        "spark.sql.warehouse.dir": str(scratch / "warehouse"),
+        # Planning again after each shuffle costs more than it saves on a few partitions.
+        "spark.sql.adaptive.enabled": "false",
+    }
+    if os.name == "posix":
+        properties["spark.python.daemon.module"] = "wenlei.spark.daemon"
+        if len(os.fsencode(scratch)) <= _LONGEST_SOCKET_FOLDER:
+            properties["spark.python.unix.domain.socket.enabled"] = "true"
+            properties["spark.python.unix.domain.socket.dir"] = str(scratch)
+    return properties
+
+
+def shuffle_partitions(master: str, cores: int) -> int:
+    """On a cluster, not all executors have come yet, and adaptive execution merges small parts."""
+    return cores if is_local(master) else max(3 * cores, 16)
