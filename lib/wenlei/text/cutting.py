@@ -19,12 +19,13 @@ from wenlei.text.routes import (
     Graph,
     Route,
     class_of,
-    end_of_loner,
     end_of_singles,
+    end_of_token,
     find_route,
     is_word,
     new_route,
     skip,
+    starts_run,
 )
 from wenlei.text.trie import find
 
@@ -83,36 +84,26 @@ def cut_texts(
     for row in range(len(offsets) - 1):
         text = codes[offsets[row] : offsets[row + 1]]
         find_route(graph, log_total, text, route)
-        _join_singles(_Cutter(graph, forced, model, text, route, states))
-        count = token_offsets[row + 1] = _write_ends(route, len(text), offsets[row], ends, count)
+        cutter = _Cutter(graph, forced, model, text, route, states)
+        count = token_offsets[row + 1] = _follow_route(cutter, offsets[row], ends, count)
     return count
 
 
 @step
-def _write_ends(route: Route, size: int, origin: int, ends: np.ndarray, count: int) -> int:
-    at = 0
-    while at < size:
-        at += route.lengths[np.uintp(at)]
+def _follow_route(cutter: _Cutter, origin: int, ends: np.ndarray, count: int) -> int:
+    """Write the tokens' ends. A run of single characters first gets new lengths in the route."""
+    text, route = cutter.text, cutter.route
+    at = run_end = 0
+    while at < len(text):
+        if starts_run(route, at) and at >= run_end:
+            run_end = end_of_singles(route, at)
+            # A word that lost to its own characters stays split.
+            if not is_word(cutter.graph, route, at, run_end):
+                _cut_unknown(cutter, at, run_end)
+        at = end_of_token(text, route, at)
         ends[np.uintp(count)] = origin + at
         count += 1
     return count
-
-
-@step
-def _join_singles(cutter: _Cutter) -> None:
-    """Turn the route's lengths into those of the tokens."""
-    text, route = cutter.text, cutter.route
-    at = 0
-    while at < len(text):
-        length = route.lengths[np.uintp(at)]
-        if length == 0:
-            length = route.lengths[np.uintp(at)] = end_of_loner(text, at) - at
-        elif length == 1 and route.lengths[np.uintp(at + 1)] == 1:
-            length = end_of_singles(route, at) - at
-            # A word that lost to its own characters stays split.
-            if not is_word(cutter.graph, route, at, at + length):
-                _cut_unknown(cutter, at, at + length)
-        at += length
 
 
 @step
@@ -176,6 +167,14 @@ def _join_han(cutter: _Cutter, start: int, stop: int, state: int) -> None:
     for at in range(stop - 1, start - 1, -1):
         state = cutter.states[np.uintp(at)] >> 2 * state & 3
         if at == start or state >= _END:
-            if end - at > 1 and not cutter.forced[find(cutter.graph.nodes, route.labels, at, end)]:
+            if end - at > 1 and not _is_forced(cutter, at, end):
                 route.lengths[np.uintp(at)] = end - at
             end = at
+
+
+@step
+def _is_forced(cutter: _Cutter, start: int, stop: int) -> bool:
+    return (
+        len(cutter.forced) > 0
+        and cutter.forced[find(cutter.graph.nodes, cutter.route.labels, start, stop)]
+    )

@@ -19,7 +19,7 @@ from wenlei.text.routes import (
     Graph,
     Route,
     class_of,
-    end_of_loner,
+    end_of_token,
     find_route,
     new_route,
 )
@@ -42,7 +42,7 @@ class Lexicon(NamedTuple):
     alphabet: np.ndarray  # the code point of each label, from FIRST_LABEL on
     freqs: np.ndarray  # by kind, as are the next two
     tags: np.ndarray
-    forced: np.ndarray  # once given the frequency 0, so the HMM may not join it either
+    forced: np.ndarray  # once given the frequency 0, so the HMM may not join it; empty if none is
     tag_names: tuple[str, ...]
     total: int
 
@@ -55,7 +55,7 @@ def built_in() -> Lexicon:
         tables["alphabet"],
         tables["freqs"],
         tables["tags"],
-        np.zeros(len(tables["freqs"]), np.bool_),
+        np.zeros(0, np.bool_),
         tuple(tables["tag_names"].tolist()),
         int(tables["total"][0]),
     )
@@ -131,7 +131,9 @@ def with_entries(entries: Sequence[Entry]) -> Lexicon:
     tags = np.concatenate([base.tags, given_tags])
     forced = np.zeros(kind_count, np.bool_)
     total = _add_entries(graph, freqs, tags, forced, base.total, words, spelling)
-    return Lexicon(graph, alphabet, freqs, tags, forced, tag_names, total)
+    return Lexicon(
+        graph, alphabet, freqs, tags, forced if forced.any() else forced[:0], tag_names, total
+    )
 
 
 @kernel
@@ -202,9 +204,7 @@ def _freq_of(kind: int, freqs: np.ndarray) -> int:
 
 @step
 def _end_of_piece(word: np.ndarray, route: Route, at: int) -> int:
-    if route.lengths[at] == 0:
-        return end_of_loner(word, at)
     end = at
     while route.lengths[end] == 1 and class_of(word[end]) & (LETTER | DIGIT):
         end += 1
-    return max(end, at + route.lengths[at])
+    return max(end, end_of_token(word, route, at))

@@ -1,6 +1,6 @@
 """The most probable way through a text's dictionary words, which cutting and tagging share."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -8,9 +8,11 @@ from wenlei.text.dictionary import FIRST_HAN, LAST_HAN
 from wenlei.text.kernels import kernel, step
 from wenlei.text.trie import BREAK, child, find, value_of
 
-# Nearly all words are this short. Looking this far ahead whether or not the trie goes on
-# is cheaper than the branch that would be mispredicted.
-_LOOKAHEAD = 3
+# The trie is too large for the processor's cache. Walking it one level at a time for a window
+# of positions lets the misses overlap, and needs no branch that could be mispredicted.
+_WINDOW, _LEVELS = 256, 4
+# Indexed by a truth value, since LLVM turns a choice between two floats into a branch.
+_FLOORS, _FACTORS = np.array([-np.inf, 0.0]), np.array([0.0, 1.0])
 
 
 class Graph(NamedTuple):
@@ -27,6 +29,7 @@ class Route(NamedTuple):
     labels: np.ndarray
     scores: np.ndarray  # log probability of the best route from here to the block's end
     lengths: np.ndarray  # of that route's first word; 0 for a character outside blocks
+    reached: np.ndarray  # [level, position in the window]: the trie's node that far on
 
 
 @kernel
@@ -35,8 +38,13 @@ def new_route(offsets: np.ndarray) -> Route:
     size = 0
     for row in range(len(offsets) - 1):
         size = max(size, offsets[row + 1] - offsets[row])
-    size += _LOOKAHEAD + 1
-    return Route(np.empty(size, np.uint16), np.empty(size, np.float64), np.empty(size, np.int32))
+    size += _LEVELS
+    return Route(
+        np.empty(size, np.uint16),
+        np.empty(size, np.float64),
+        np.empty(size, np.int32),
+        np.empty((_LEVELS, _WINDOW), np.int64),
+    )
 
 
 @step
@@ -44,31 +52,60 @@ def find_route(graph: Graph, log_total: float, text: np.ndarray, route: Route) -
     """Fill `route` for `text`, from its end."""
     for at in range(len(text)):
         route.labels[at] = graph.labels[min(text[at], len(graph.labels) - 1)]
-    for at in range(len(text), len(text) + _LOOKAHEAD + 1):
+    for at in range(len(text), len(text) + _LEVELS):
         route.labels[at], route.scores[at], route.lengths[at] = BREAK, 0.0, 0
-    for at in range(len(text) - 1, -1, -1):
-        score, length = _best_word(graph, log_total, route, at)
-        inside = route.labels[np.uintp(at)] != BREAK
-        route.scores[np.uintp(at)] = score if inside else 0.0
-        route.lengths[np.uintp(at)] = length if inside else 0
+    for stop in range(len(text), 0, -_WINDOW):
+        start = max(stop - _WINDOW, 0)
+        _walk_trie(graph.nodes, route.labels[start:], route.reached, stop - start)
+        _choose_words(graph, log_total, route, start, stop)
 
 
 @step
-def _best_word(graph: Graph, log_total: float, route: Route, at: int) -> tuple[float, int]:
+def _walk_trie(nodes: np.ndarray, labels: np.ndarray, reached: np.ndarray, size: int) -> None:
+    root = nodes[0]
+    for at in range(size):
+        reached[0, at] = child(nodes, root, labels[at])
+    for level in range(1, _LEVELS):
+        for at in range(size):
+            reached[level, at] = child(nodes, reached[level - 1, at], labels[np.uintp(at + level)])
+
+
+@step
+def _choose_words(graph: Graph, log_total: float, route: Route, start: int, stop: int) -> None:
     """The order of the additions, and the longer word winning a tie, are jieba's."""
-    best, best_length = -np.inf, 1
-    length = 0
-    node = child(graph.nodes, graph.nodes[0], route.labels[np.uintp(at)])
-    while length < _LOOKAHEAD or node != 0:
+    score = route.scores[stop]
+    for at in range(stop - 1, start - 1, -1):
+        longer, length = _best_longer_word(graph, log_total, route, at, np.uintp(at - start))
+        log_freq = graph.log_freqs[value_of(route.reached[0, np.uintp(at - start)])]
+        # Where no word at all starts, the character counts as seen once.
+        log_freq = max(log_freq, _FLOORS[np.uintp(longer == -np.inf)])
+        single = log_freq - log_total + score
+        inside = route.labels[np.uintp(at)] != BREAK
+        route.lengths[np.uintp(at)] = inside + (length - 1) * (longer >= single)
+        score = route.scores[np.uintp(at)] = max(single, longer) * _FACTORS[np.uintp(inside)]
+
+
+@step
+def _best_longer_word(
+    graph: Graph, log_total: float, route: Route, at: int, column: Any
+) -> tuple[float, int]:
+    """The score and length of the best word of two characters or more; -inf if there is none."""
+    two = _score(graph, log_total, route, route.reached[1, column], at + 2)
+    three = _score(graph, log_total, route, route.reached[2, column], at + 3)
+    best, best_length = max(two, three), 2 + (three >= two)
+    node, length = route.reached[3, column], 4
+    while node != 0:
+        score = _score(graph, log_total, route, node, at + length)
+        if score >= best:
+            best, best_length = score, length
+        node = child(graph.nodes, node, route.labels[np.uintp(at + length)])
         length += 1
-        after = np.uintp(at + length)
-        score = graph.log_freqs[value_of(node)] - log_total + route.scores[after]
-        best_length = length if score >= best else best_length
-        best = score if score >= best else best
-        node = child(graph.nodes, node, route.labels[after])
-    if best == -np.inf:  # No word starts here: the character counts as seen once.
-        return route.scores[np.uintp(at + 1)] - log_total, 1
     return best, best_length
+
+
+@step
+def _score(graph: Graph, log_total: float, route: Route, node: int, end: int) -> float:
+    return graph.log_freqs[value_of(node)] - log_total + route.scores[np.uintp(end)]
 
 
 @step
@@ -85,10 +122,17 @@ def is_word(graph: Graph, route: Route, start: int, stop: int) -> bool:
 
 
 @step
-def end_of_loner(text: np.ndarray, at: int) -> int:
+def end_of_token(text: np.ndarray, route: Route, at: int) -> int:
     """Outside blocks each character is a token, except that CR LF is one."""
-    pair = text[np.uintp(at)] == 0x0D and at + 1 < len(text) and text[at + 1] == 0x0A
-    return at + 2 if pair else at + 1
+    if text[np.uintp(at)] == 0x0D and at + 1 < len(text) and text[at + 1] == 0x0A:
+        return at + 2
+    return at + max(route.lengths[np.uintp(at)], 1)
+
+
+@step
+def starts_run(route: Route, at: int) -> bool:
+    """Whether two one-character words follow, tested with one branch, not two."""
+    return (route.lengths[np.uintp(at)] ^ 1 | route.lengths[np.uintp(at + 1)] ^ 1) == 0
 
 
 # Classes of the characters in a block, as bits so that they can be combined.

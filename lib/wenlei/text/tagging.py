@@ -16,12 +16,13 @@ from wenlei.text.routes import (
     Graph,
     Route,
     class_of,
-    end_of_loner,
     end_of_singles,
+    end_of_token,
     find_route,
     is_word,
     new_route,
     skip,
+    starts_run,
 )
 from wenlei.text.tag_model import TagModel
 from wenlei.text.tag_path import Trellis, new_trellis, search
@@ -31,7 +32,7 @@ from wenlei.text.trie import BREAK, find
 class Tagger(NamedTuple):
     graph: Graph
     log_total: float
-    word_tags: np.ndarray  # by the trie's value
+    word_tags: np.ndarray  # by the trie's value; UNKNOWN for what is not in it
     model: TagModel
     state_tags: np.ndarray
 
@@ -82,21 +83,17 @@ def _emit(output: _Output, count: int, end: int, tag: int) -> int:
 def _tag_route(
     tagger: Tagger, trellis: Trellis, text: np.ndarray, route: Route, output: _Output, count: int
 ) -> int:
-    at = known_until = 0
+    at = run_end = 0
     while at < len(text):
-        length = route.lengths[np.uintp(at)]
-        end = at + length
-        if length == 1 and at >= known_until:
-            known_until = end_of_singles(route, at)
+        if starts_run(route, at) and at >= run_end:
+            run_end = end_of_singles(route, at)
             # A word that lost to its own characters stays split.
-            if known_until > end and not is_word(tagger.graph, route, at, known_until):
-                count = _tag_unknown(tagger, trellis, text, at, known_until, output, count)
-                at = known_until
+            if not is_word(tagger.graph, route, at, run_end):
+                count = _tag_unknown(tagger, trellis, text, at, run_end, output, count)
+                at = run_end
                 continue
-        if length == 0:
-            end, tag = end_of_loner(text, at), UNKNOWN
-        else:
-            tag = tagger.word_tags[find(tagger.graph.nodes, route.labels, at, end)]
+        end = end_of_token(text, route, at)
+        tag = tagger.word_tags[find(tagger.graph.nodes, route.labels, at, end)]
         count = _emit(output, count, end, tag)
         at = end
     return count
