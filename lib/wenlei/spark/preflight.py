@@ -61,14 +61,14 @@ def _probe(modules: Sequence[str], paths: list[str]) -> Callable[[int], dict[str
         import socket
         import sys
         from importlib import import_module, util
-        from os.path import exists
+        from pathlib import Path
 
         missing = [name for name in modules if util.find_spec(name) is None]
         return {
             "worker": f"{socket.gethostname()} ({sys.executable})",
             "missing": missing,
             "version": None if missing else getattr(import_module("wenlei"), "__version__", "?"),
-            "unseen": [path for path in paths if not exists(path)],
+            "unseen": [path for path in paths if not Path(path).exists()],
         }
 
     return look

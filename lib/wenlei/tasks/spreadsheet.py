@@ -12,7 +12,7 @@ _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 _PLAIN_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,10}")
 # What it would turn into a number, a date, a time or a truth value: 01, 1.0, 1e3, 3-4, 50%, true.
 _CONVERTED = re.compile(
-    r"(?=.*\d)[\d\s.,:/%$¥￥()年月日eE+-]{1,255}|true|false", re.IGNORECASE | re.DOTALL
+    r"(?=[\s.($¥￥]*\d)[\d\s.,:/%$¥￥()年月日eE+-]{1,255}|true|false", re.IGNORECASE | re.DOTALL
 )
 
 

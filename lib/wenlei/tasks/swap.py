@@ -1,6 +1,6 @@
 """Replacing a result folder so that a kill, or a second attempt, never leaves a mix.
 
-An attempt works beside the folder DIR, in `.DIR.wenlei-ATTEMPT.STATE`, where STATE is
+An attempt works beside the folder DIR, in `.DIR.wenlei-ATTEMPT-N.STATE`, where STATE is
 
 - `new`: being written. All in it is wenlei's, and nothing in it is worth keeping.
 - `whole`: a whole result on its way into DIR or out of it, perhaps with a user's files in it.
@@ -14,6 +14,7 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import count
 
 from wenlei.storage import Location, sortable_name
 
@@ -35,12 +36,13 @@ class Attempt:
         self._target = target
         self._name = sortable_name()
         self._alive = ExitStack()
-        self.staging = self._aside(self._name, "new")
+        self._steps = count()
+        self.staging = self._aside("new")
 
     def begin(self) -> None:
         self._target.parent.make_dir()
         with _locked(self._target.parent):
-            self._tidy(superseded=False)
+            self._tidy(committed=False)
             self.staging.make_dir()
             self._alive.enter_context(_locked(self.staging))
         (self.staging / _CLAIM).write_bytes(b"")
@@ -58,7 +60,7 @@ class Attempt:
             if copies:
                 (self._target / RECORD).write_bytes(record)
             self._alive.close()
-            self._tidy(superseded=True)
+            self._tidy(committed=True)
 
     def end(self) -> None:
         with self._alive:
@@ -66,42 +68,42 @@ class Attempt:
 
     def _sealed(self) -> Location:
         """The staged result, unless a later attempt cleared it away and only a part came back."""
-        if not (self.staging / _CLAIM).exists():
-            raise OSError(f"A later run has written {self._target}, so this result is dropped.")
-        whole = self._aside(self._name, "whole")
+        whole = self._aside("whole")
         self.staging.rename(whole)
+        # Clearing begins with the claim, and cannot begin after the rename.
+        if not (whole / _CLAIM).exists():
+            whole.delete()
+            raise OSError(f"A later run has written {self._target}, so this result is dropped.")
         (whole / _CLAIM).delete()
         return whole
 
     def _swap_in(self, whole: Location) -> None:
         while not _exchange(whole, self._target):
+            replaced = self._aside("whole")
             with suppress(FileNotFoundError):
-                self._target.rename(self._aside(sortable_name(), "whole"))
-            # Where there are no locks, another attempt may get in between the two renames.
-            with suppress(FileExistsError):
+                self._target.rename(replaced)
+            try:
                 whole.rename(self._target)
                 return
+            except FileExistsError:
+                continue  # Where there are no locks, another attempt may get in between.
+            except BaseException:
+                self._restore(replaced)
+                raise
 
-    def _tidy(self, superseded: bool) -> None:
+    def _tidy(self, committed: bool) -> None:
         """Clear away what ended attempts left, and bring back a result that a kill left aside.
 
-        Where no lock tells whether an attempt lives, a committed result supersedes earlier ones.
+        Where no lock tells whether an attempt lives, a commit ends those that began earlier.
         """
-        started = sortable_name()
-        for folder, name, state in self._leftovers():
-            with _locked(folder, wait=False) as free:
-                if free is None:
-                    ours_to_clear = superseded and name < (
-                        self._name if state == "new" else started
-                    )
-                else:
-                    ours_to_clear = free
-                # Another attempt may be tidying too, and a failure here harms no result.
-                with suppress(OSError):
-                    if state == "whole" and free is not False:
-                        self._restore(folder)
-                    if ours_to_clear and folder.exists():
-                        self._clear(folder, state)
+        for folder, attempt, state in self._leftovers():
+            # Another attempt may be tidying too, and a failure here harms no result.
+            with _locked(folder, wait=False) as free, suppress(OSError):
+                ended = committed and attempt <= self._name if free is None else free
+                if state == "whole" and free is not False:
+                    self._restore(folder)
+                if ended and folder.exists():
+                    self._clear(folder, state)
 
     def _restore(self, folder: Location) -> None:
         if not self._target.exists() and (folder / RECORD).exists():
@@ -112,7 +114,7 @@ class Attempt:
             (folder / _CLAIM).delete()
             folder.delete()
         elif self._target.exists():
-            spent = self._aside(sortable_name(), "spent")
+            spent = self._aside("spent")
             folder.rename(spent)
             self._take_apart(spent)
 
@@ -131,14 +133,13 @@ class Attempt:
 
     def _leftovers(self) -> list[tuple[Location, str, str]]:
         """The folders beside the target, newest first, each with its attempt and state."""
-        form = re.compile(rf"\.{re.escape(self._target.name)}\.wenlei-([\w.-]+)\.(new|whole|spent)")
+        form = rf"\.{re.escape(self._target.name)}\.wenlei-([\w.-]+)-\d+\.(new|whole|spent)"
         beside = reversed(self._target.parent.children())
-        return [
-            (each, found[1], found[2]) for each in beside if (found := form.fullmatch(each.name))
-        ]
+        return [(each, m[1], m[2]) for each in beside if (m := re.fullmatch(form, each.name))]
 
-    def _aside(self, name: str, state: str) -> Location:
-        return self._target.parent / f".{self._target.name}.wenlei-{name}.{state}"
+    def _aside(self, state: str) -> Location:
+        name = f".{self._target.name}.wenlei-{self._name}-{next(self._steps)}.{state}"
+        return self._target.parent / name
 
 
 def _sizes(folder: Location) -> dict[str, int]:

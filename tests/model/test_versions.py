@@ -1,0 +1,144 @@
+import errno
+import json
+import subprocess
+import sys
+from itertools import count
+
+import pytest
+
+from crashes import KILLED, save_model, saver
+from wenlei.errors import InputError
+from wenlei.model import versions
+
+
+@pytest.fixture(scope="module")
+def save_apart():
+    with saver("model") as save:
+        yield save
+
+
+def mark_of(folder, version=None):
+    stored = versions.read(str(folder), version)
+    marks = {table["mark"][0].as_py() for table in stored.tables.values()}
+    assert marks == {stored.manifest["mark"]} and len(stored.tables) == 2
+    return stored.manifest["mark"]
+
+
+def test_the_newest_complete_version_or_a_named_one_is_read(anywhere):
+    folder = f"{anywhere}/模型 1"
+    first, second = save_model(folder, "first"), save_model(folder, "second")
+    (versions.Draft(folder).location / "report.html").write_bytes(b"unfinished")
+    assert versions.names(folder) == [first, second]
+    assert mark_of(folder) == "second"
+    assert mark_of(folder, first) == mark_of(f"{folder}/{first}") == "first"
+    with pytest.raises(InputError, match=f"no complete version v9.*{second}"):
+        versions.read(folder, "v9")
+
+
+def test_a_version_is_newest_even_after_one_from_a_fast_clock(tmp_path):
+    name = save_model(tmp_path, "ahead")
+    (tmp_path / name).rename(tmp_path / f"2999{name[4:]}")
+    save_model(tmp_path, "now")
+    assert mark_of(tmp_path) == "now"
+
+
+def test_a_committed_version_cannot_change(tmp_path):
+    with versions.Draft(str(tmp_path)) as draft:
+        draft.commit({}, {"mark": 1})
+        with pytest.raises(ValueError, match="cannot change"):
+            draft.commit({}, {"mark": 2})
+    assert versions.read(str(tmp_path)).manifest["mark"] == 1
+
+
+@pytest.mark.parametrize("part", ["terms.parquet", "manifest.json"])
+@pytest.mark.parametrize("fault", ["is missing", "has changed"])
+def test_o4_a_damaged_part_is_refused_by_name(tmp_path, part, fault):
+    save_model(tmp_path, "older")
+    file = tmp_path / save_model(tmp_path, "newer") / part
+    if fault == "is missing":
+        file.unlink()
+    else:
+        file.write_bytes(file.read_bytes().replace(b"newer", b"other"))
+    with pytest.raises(InputError, match=f"{file} {fault}"):
+        versions.read(str(tmp_path))
+
+
+def test_o4_a_newer_format_is_refused(tmp_path):
+    save_model(tmp_path, "older")
+    manifest = tmp_path / save_model(tmp_path, "newer") / "manifest.json"
+    manifest.write_text(json.dumps({"format_version": 2}))
+    with pytest.raises(InputError, match=r"manifest.json is in model format 2.*Upgrade"):
+        versions.read(str(tmp_path))
+
+
+def test_a_folder_with_no_model_is_refused(tmp_path):
+    with pytest.raises(InputError, match="holds no complete wenlei model"):
+        versions.read(str(tmp_path))
+    with pytest.raises(InputError, match="does not exist"):
+        versions.read(str(tmp_path / "absent"))
+
+
+@pytest.mark.parametrize(
+    ("target", "message"),
+    [("in", "overlaps"), ("in/m", "overlaps"), ("mine", "notes.txt"), ("mine/notes.txt", "a file")],
+)
+def test_o3_other_folders_are_refused(tmp_path, target, message):
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine/notes.txt").write_text("keep")
+    with pytest.raises(InputError, match=message):
+        versions.check_target(str(tmp_path / target), [str(tmp_path / "in")])
+    assert (tmp_path / "mine/notes.txt").read_text() == "keep"
+
+
+def test_pruning_spares_the_newest_a_running_draft_and_other_files(tmp_path):
+    dead = versions.Draft(str(tmp_path))
+    (dead.location / "a").write_bytes(b"")
+    saved = [save_model(tmp_path, mark) for mark in "abc"]
+    running = versions.Draft(str(tmp_path))
+    (running.location / "a").write_bytes(b"")
+    (tmp_path / "0-notes.txt").write_text("keep")
+    assert versions.prune(str(tmp_path), keep=2) == saved[:1]
+    assert {each.name for each in tmp_path.iterdir()} == {*saved[1:], running.name, "0-notes.txt"}
+    assert versions.prune(str(tmp_path), keep=5) == []
+    with pytest.raises(InputError, match="At least one"):
+        versions.prune(str(tmp_path), keep=0)
+
+
+def test_a_copy_becomes_the_newest_and_remembers_its_origin(tmp_path, s3):
+    old = save_model(tmp_path, "old")
+    (tmp_path / old / "_run.json").write_text("{}")
+    save_model(s3, "current")
+    promoted = versions.copy(versions.read(str(tmp_path)), s3)
+    versions.copy(versions.read(s3, promoted), s3)
+    stored = versions.read(s3)
+    assert (mark_of(s3), stored.manifest["origin"]) == ("old", old)
+    assert (stored.location / "_run.json").read_bytes() == b"{}"
+
+
+def test_o1_a_kill_at_any_moment_leaves_a_whole_model(tmp_path, save_apart):
+    for moment in count():
+        folder = tmp_path / str(moment)
+        save_model(folder, "old")
+        if (code := save_apart(folder, "new", kill_at=moment)) != KILLED:
+            break
+        assert mark_of(folder) in ("old", "new")
+        save_model(folder, "rerun")
+        assert mark_of(folder) == "rerun"
+    assert (code, mark_of(folder)) == (0, "new") and moment > 8
+
+
+@pytest.mark.parametrize("disk", [0, 500])
+def test_o1_a_full_disk_leaves_the_last_model_and_no_litter(tmp_path, save_apart, disk):
+    name = save_model(tmp_path, "old")
+    assert save_apart(tmp_path, "new", disk=disk) == errno.EFBIG
+    assert mark_of(tmp_path) == "old"
+    assert [each.name for each in tmp_path.iterdir()] == [name]
+
+
+def test_reading_imports_nothing_heavy(tmp_path):
+    save_model(tmp_path, "a")
+    script = (
+        "import sys; from wenlei.model.versions import read; read(sys.argv[1]);"
+        "print({'pandas', 'pyarrow.dataset', 'pyspark', 'py4j'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script, tmp_path]) == b"set()\n"

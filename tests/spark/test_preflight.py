@@ -1,0 +1,50 @@
+"""Case O6. The probe runs in real Python workers; only the cluster's name is made up."""
+
+import sys
+import threading
+
+import pytest
+
+from wenlei.errors import InputError
+from wenlei.spark import preflight
+from wenlei.spark.preflight import check_workers
+
+
+@pytest.fixture
+def cluster(spark, monkeypatch):
+    monkeypatch.setattr(preflight, "is_local", lambda _: False)
+    return spark
+
+
+def test_local_mode_is_not_checked(spark, monkeypatch):
+    monkeypatch.setattr(preflight, "_NEEDED", ("no_such_package",))
+    assert check_workers(spark, []) is None
+
+
+def test_sound_workers_pass(cluster, tmp_path):
+    assert check_workers(cluster, [str(tmp_path / "new/out"), "viewfs://t/in"]) is None
+
+
+def test_a_missing_package_is_named(cluster, monkeypatch):
+    monkeypatch.setattr(preflight, "_NEEDED", ("wenlei", "no_such_package"))
+    with pytest.raises(InputError, match=r"lacks no_such_package.\nShip .*--archives"):
+        check_workers(cluster, [])
+
+
+def test_another_version_is_named(cluster, monkeypatch):
+    monkeypatch.setattr(preflight, "__version__", "99.0")
+    with pytest.raises(InputError, match=r"has wenlei \S+, and the driver has 99.0"):
+        check_workers(cluster, [])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+def test_a_path_that_only_the_driver_sees_is_named(cluster):
+    path = f"/proc/self/task/{threading.get_native_id()}"
+    with pytest.raises(InputError, match=f"cannot see the local path {path}.\nUse a URI"):
+        check_workers(cluster, [path])
+
+
+def test_a_python_that_does_not_start_is_named(cluster, monkeypatch):
+    monkeypatch.setattr(cluster.sparkContext, "pythonExec", "./env/bin/python")
+    with pytest.raises(InputError, match=r"^Python does not start.*env/bin/python.*\nShip[^\n]*$"):
+        check_workers(cluster, [])
