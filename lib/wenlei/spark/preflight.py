@@ -29,7 +29,7 @@ def check_workers(spark: SparkSession, local_paths: Sequence[str]) -> None:
     the nearest folder above it. One task runs per core, so late executors go unchecked.
     """
     context = spark.sparkContext
-    if is_local(context.master):
+    if is_local(str(context.master)):
         return
     locations = [Location.of(path) for path in local_paths]
     paths = [_witness(each) for each in locations if each.is_local]

@@ -114,12 +114,12 @@ def _quieten_python() -> None:
 def _start_workers(context: SparkContext) -> None:
     """Have Python's workers import their libraries while the JVM plans the first query."""
     with suppress(Exception):  # The first real job will report what is wrong.
-        context.parallelize([0], 1).foreach(bool)
+        context.parallelize([0], 1).foreach(lambda _: None)
 
 
 def _size_shuffles(spark: SparkSession) -> None:
     context, key = spark.sparkContext, "spark.sql.shuffle.partitions"
-    conf = context.getConf()
+    conf, master = context.getConf(), str(context.master)
     grows = conf.get("spark.dynamicAllocation.enabled", "false").lower() == "true"
     if not conf.contains(key) and not grows:
-        spark.conf.set(key, tuning.shuffle_partitions(context.master, context.defaultParallelism))
+        spark.conf.set(key, tuning.shuffle_partitions(master, context.defaultParallelism))

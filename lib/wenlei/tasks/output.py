@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
 _CSV_BATCH_ROWS = 1024
+_SECOND_LOOKS = 4
 
 
 def check_output(output: str, inputs: Sequence[str]) -> None:
@@ -82,6 +84,14 @@ class Output:
 
 
 def _check_replaceable(target: Location) -> None:
+    # A look that spans another attempt's swap sees parts of two results, so a fault must last.
+    for _ in range(_SECOND_LOOKS):
+        with suppress(InputError, FileNotFoundError):
+            return _look_at(target)
+    _look_at(target)
+
+
+def _look_at(target: Location) -> None:
     if not target.exists():
         return
     if not target.is_dir():
