@@ -1,0 +1,59 @@
+"""Numbers, settings and terms as a reader sees them."""
+
+from collections.abc import Iterable
+from html import escape
+from typing import Any
+
+from markupsafe import Markup
+
+MISSING = "–"
+TERM_KINDS = {"t:": "title", "c:": "char", "p:": "pair"}
+_LONGEST_TERM = 40
+
+
+def count(number: int | None) -> str:
+    return MISSING if number is None else f"{number:,}"
+
+
+def counted(number: int, one: str, many: str = "") -> str:
+    """A number and its noun: 1 row, 2 rows."""
+    return f"{count(number)} {one if number == 1 else many or one + 's'}"
+
+
+def percent(share: float | None, digits: int = 1) -> str:
+    """Never rounds to 0% or 100%, which would claim that there are no errors, or no cases."""
+    if share is None:
+        return MISSING
+    step = 10 ** -(digits + 2)
+    if 0 < share < step:
+        return f"<{step:.{digits}%}"
+    if 1 - step < share < 1:
+        return f">{1 - step:.{digits}%}"
+    return f"{share:.{digits}%}"
+
+
+def plain(value: Any) -> str:
+    """Any value of a run record, without Python's spelling."""
+    if value is None:
+        return MISSING
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+    if isinstance(value, list | tuple):
+        return ", ".join(map(plain, value))
+    return str(value)
+
+
+def clipped(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def chips(terms: Iterable[str]) -> Markup:
+    """Terms as HTML, each with its kind in words in place of its prefix."""
+    spans = []
+    for term in terms:
+        kind = TERM_KINDS.get(term[:2]) if len(term) > 2 else None
+        text = escape(clipped(term[2:] if kind else term, _LONGEST_TERM))
+        spans.append(f"<bdi>{text}<small>{kind}</small></bdi>" if kind else f"<bdi>{text}</bdi>")
+    return Markup(f'<span class="terms">{" ".join(spans) or MISSING}</span>')
