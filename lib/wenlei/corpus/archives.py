@@ -72,9 +72,7 @@ class Unpacker:
 
     def _zip_members(self, stream: IO[bytes], archive: File) -> Iterator[tuple[str, Location]]:
         with zipfile.ZipFile(stream) as opened:
-            members = [
-                each for each in opened.infolist() if not each.filename.endswith(("/", "\\"))
-            ]
+            members = [each for each in opened.infolist() if each.filename[-1:] not in "/\\"]
             self._check(sum(member.file_size for member in members), archive)
             for member in members:
                 if member.flag_bits & _ZIP_PASSWORD_FLAG:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
@@ -10,12 +11,13 @@ from wenlei.corpus import columns, grids
 from wenlei.corpus.columns import Request
 from wenlei.corpus.files import File
 from wenlei.corpus.grids import Grid, GridRow
-from wenlei.corpus.rows import Reason, Table, Unusable, is_garbled
+from wenlei.corpus.rows import GARBLED_SHARE, Reason, Table, Unusable
 from wenlei.errors import InputError
 from wenlei.text.decoding import open_text
 
 _DELIMITERS = "\t,;|"
 _SAMPLE_CHARACTERS = 1 << 20
+_FENCE = re.compile(r"```[a-z]*\s*")
 # Stands in for a line that is too long to hold. No decoder gives a lone surrogate.
 OVERLONG = "\ud800"
 
@@ -29,7 +31,7 @@ def read_delimited(file: File, request: Request) -> Table | None:
         rows: Iterable[GridRow] = (
             (number, Unusable(Reason.TOO_LONG) if line is OVERLONG else [line.rstrip("\r\n")])
             for number, line in enumerate(lines, 1)
-            if line.strip()
+            if not is_filler(line)
         )
         request = Request(request.settings.but(header="no"), request.needs_labels, request.keep)
         return grids.read_grid(rows, request, file.shown, file.name)
@@ -47,12 +49,17 @@ def peek_lines(file: File, request: Request) -> tuple[list[str], Iterator[str]]:
         if size > _SAMPLE_CHARACTERS and len(head) >= 20:
             break
     sample = "".join(line[:10_000] for line in head[:1000])
-    if is_garbled(sample) or sample.count("\0") > 3 + len(sample) // 10:
+    if sample.count("\ufffd") + sample.count("\0") > 3 + GARBLED_SHARE * len(sample):
         raise InputError(
             f"{file.shown}: this is not text in {request.settings.encoding or 'a known encoding'}. "
             "If it is text, name its encoding with --encoding."
         )
     return head, chain(head, lines)
+
+
+def is_filler(line: str) -> bool:
+    """Whether a line is blank, or the fence around a table that was pasted from Markdown."""
+    return not line.strip() or _FENCE.fullmatch(line) is not None
 
 
 def _lines(file: File, request: Request) -> Iterator[str]:
@@ -79,6 +86,8 @@ def _find_delimiter(head: list[str], format: str, request: Request) -> str | Non
         each: grid[at]
         for each, grid in samples.items()
         if (at := grids.find_header(grid, request)) is not None
+        # Among plain lines, one that says 内容 is a document, unless it is the first.
+        and (at == 0 or len(grid[at]) > 1 or format != "text")
     }
     for each in sorted(headers, key=lambda each: -len(columns.named_roles(headers[each], request))):
         if len(headers[each]) > 1:
@@ -139,20 +148,21 @@ def _records(lines: Iterator[str], delimiter: str, limit: int) -> Iterator[GridR
             return
         except csv.Error:
             cells = None
-        if cells is None or (len(taken) > 1 and _are_whole_rows(taken, delimiter)):
+        if cells is None or (len(taken) > 1 and _are_whole_rows(taken, delimiter, len(cells))):
             feed.again.extendleft(reversed(taken[1:]))
             del taken[1:]
             cells = _split_loosely(taken[0], delimiter)
-        yield number, Unusable(Reason.TOO_LONG) if OVERLONG in taken else cells
+        if len(cells) > 1 or not is_filler(taken[0]):
+            yield number, Unusable(Reason.TOO_LONG) if OVERLONG in taken else cells
         number += len(taken)
 
 
-def _are_whole_rows(lines: list[str], delimiter: str) -> bool:
+def _are_whole_rows(lines: list[str], delimiter: str, width: int) -> bool:
     """Whether a quoted field of a TSV file is really rows, of which one starts with a quote."""
     if delimiter != "\t":
         return False
     rows = [line.split("\t") for line in lines if line.strip()]
-    return all(len(row) == len(rows[0]) > 1 and row[0].strip() for row in rows)
+    return all(len(row) == width > 1 and row[0].strip() for row in rows)
 
 
 def _split_loosely(line: str, delimiter: str) -> list[str]:

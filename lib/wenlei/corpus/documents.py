@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from wenlei.corpus.columns import Columns, Request
 from wenlei.corpus.files import File
-from wenlei.corpus.rows import Cells, Reason, Table, Unusable, is_garbled
+from wenlei.corpus.rows import Cells, Reason, Table, Unusable
 from wenlei.errors import InputError
 from wenlei.text.decoding import to_text
 
@@ -44,5 +44,4 @@ def _text(file: File, request: Request) -> str | Unusable:
         return Unusable(Reason.UNREADABLE)
     if len(data) > limit:
         return Unusable(Reason.TOO_LONG)
-    text = to_text(data, request.settings.encoding)
-    return Unusable(Reason.UNDECODABLE, text[:1000]) if is_garbled(text) else text
+    return to_text(data, request.settings.encoding)

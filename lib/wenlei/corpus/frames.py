@@ -14,13 +14,14 @@ from pyspark.sql import types as T
 from wenlei.corpus import columns, staging
 from wenlei.corpus.columns import ROLES, Columns, Request
 from wenlei.corpus.parquet import Dataset, value_type
-from wenlei.corpus.rows import Reason
+from wenlei.corpus.rows import GARBLED_SHARE, Reason
 from wenlei.errors import InputError
 from wenlei.storage import Location
 
 _BATCH_BYTES = 16 << 20
+_USUAL_ROW_BYTES = 4096
 _WORTH_A_SHUFFLE_BYTES = 8 << 20
-_SPARK_TYPES = {
+_SPARK_TYPES: dict[str, T.DataType] = {
     "string": T.StringType(),
     "large_string": T.StringType(),
     "int32": T.IntegerType(),
@@ -28,7 +29,7 @@ _SPARK_TYPES = {
     "double": T.DoubleType(),
 }
 # The spaces that people leave around labels, the ideographic one among them.
-_SPACES = " \t\r\n\xa0\u3000\u200b\ufeff"
+_SPACES = " \0\t\r\n\xa0\u3000\u200b\ufeff"
 
 
 def from_dataset(spark: SparkSession, dataset: Dataset, base: str) -> DataFrame:
@@ -104,6 +105,7 @@ def as_documents(sources: Sequence[DataFrame], request: Request, keep_blank: boo
         F.col("reason"),
         F.when(too_long, Reason.TOO_LONG.value)
         .when(F.lit(not keep_blank) & _is_blank(text) & _is_blank(title), Reason.NO_TEXT.value)
+        .when(_is_garbled(text), Reason.UNDECODABLE.value)
         .when(F.lit(request.needs_labels) & label.isNull(), Reason.NO_LABEL.value),
     )
     return rows.select(
@@ -120,9 +122,10 @@ def as_documents(sources: Sequence[DataFrame], request: Request, keep_blank: boo
 
 def limit_batches(spark: SparkSession, row_groups: Sequence[tuple[int, int]]) -> None:
     """Spark counts its batches in rows, so long documents need smaller ones."""
-    filled = [(rows, size) for rows, size in row_groups if size > _BATCH_BYTES / 16]
-    row_bytes = sum(size for _, size in filled) / max(sum(rows for rows, _ in filled), 1)
-    rows = max(int(_BATCH_BYTES / max(row_bytes, 1)), 1)
+    total = sum(size for _, size in row_groups)
+    # Weighted by bytes, or many headlines would hide a run of long papers.
+    weighted = sum(size * size / rows for rows, size in row_groups if rows)
+    rows = max(int(_BATCH_BYTES / (weighted / total if weighted else _USUAL_ROW_BYTES)), 1)
     spark.conf.set("spark.sql.parquet.columnarReaderBatchSize", min(rows, 4096))
     spark.conf.set("spark.sql.execution.arrow.maxRecordsPerBatch", min(rows, 100_000))
     spark.conf.set("spark.sql.execution.arrow.maxBytesPerBatch", _BATCH_BYTES)  # Spark 4 only
@@ -178,6 +181,11 @@ def _is_blank(text: Column) -> Column:
     # A regular expression first copies its whole subject, so most texts show it only their start.
     visible = "(?U)[^\\s\\x00\\x1a\ufeff\u200b]"
     return text.isNull() | (~F.substring(text, 1, 16).rlike(visible) & ~text.rlike(visible))
+
+
+def _is_garbled(text: Column) -> Column:
+    failed = F.length(text) - F.length(F.replace(text, F.lit("\ufffd"), F.lit("")))
+    return text.contains("\ufffd") & (failed > F.length(text) * GARBLED_SHARE + 3)
 
 
 def _is_damaged(text: Column) -> Column:

@@ -42,7 +42,9 @@ def find_header(grid: Grid, request: Request) -> int | None:
         return None
     scores = [_header_score(grid, at, request) for at in range(min(len(grid), _MAX_TITLE_ROWS))]
     if max(scores, default=0) > 0:
-        return scores.index(max(scores))
+        at = scores.index(max(scores))
+        # Chinese names may stand above English ones.
+        return at + 1 if scores[at + 1 : at + 2] == [scores[at]] and scores[at] > 1 else at
     if request.settings.header == "yes":
         width = usual_width(grid)
         return next((at for at, row in enumerate(grid) if _width(row) >= width), 0)
@@ -74,7 +76,7 @@ def _header_score(grid: Grid, at: int, request: Request) -> int:
     if len(known) != 1:
         return len(known)
     # One known name may be data: 评论 is a class of news, and 内容 a whole line of a list.
-    comes_again = any(o != row and o[known[0] : known[0] + 1] == [row[known[0]]] for o in below)
+    comes_again = any(o != row and o[known[0] : known[0] + 1] == [row[known[0]]] for o in grid)
     follows_data = sum(_width(above) >= _width(row) for above in grid[:at]) > 2
     too_narrow = _width(row) == 1 and at > 0 and usual_width(below) > 1
     return 0 if comes_again or follows_data or too_narrow else 1
@@ -90,7 +92,7 @@ def _names(header: Sequence[str], below: Grid) -> list[str]:
 
 def _guess_columns(grid: Grid, request: Request, file: str) -> Columns:
     """With no header, the longest column is the text, and the one that repeats is the label."""
-    width = max(usual_width(grid), 1)
+    width = max(_headless_width(grid), 1)
     grid = [row for row in grid if _width(row) == width]
     names = [str(at + 1) for at in range(width)]
     roles = columns.named_roles(names, request)
@@ -105,7 +107,9 @@ def _guess_columns(grid: Grid, request: Request, file: str) -> Columns:
     others = [at for at in free if at != roles.get("text")]
     labels = [at for at in repeating if at in others]
     if not labels and request.needs_labels and len(others) == 1:
-        labels = others
+        # Few rows, or many classes, repeat little. A value for each of many rows is an id.
+        is_id = len(set(_values(grid, others[0]))) == len(grid) > 50
+        labels = [] if is_id else others
     if "label" not in roles and len(labels) == 1:
         roles["label"] = labels[0]
     if request.settings.header is None and _starts_with_names(grid, roles):
@@ -120,6 +124,14 @@ def _guess_columns(grid: Grid, request: Request, file: str) -> Columns:
         )
     shown = f"{file} (no header found)"
     return columns.complete(names, roles, request, shown)
+
+
+def _headless_width(grid: Grid) -> int:
+    """Rows of many lengths have unquoted delimiters in a final text: the short ones are right."""
+    counts = Counter(len(row) for row in grid if row)
+    if max(counts.values(), default=0) >= 0.6 * counts.total():
+        return usual_width(grid)
+    return min((n for n in counts if counts[n] >= 0.15 * counts.total()), default=min(counts))
 
 
 def _starts_with_names(grid: Grid, roles: dict[str, int]) -> bool:
@@ -143,7 +155,7 @@ def _fit(
     width = len(chosen.names)
     for number, cells in rows:
         # Files that were joined end to end repeat their header.
-        if cells == header:
+        if cells == header or (cells == [""] and width > 1):
             continue
         if not isinstance(cells, Unusable) and len(cells) != width:
             cells = _resize(cells, chosen, delimiter)

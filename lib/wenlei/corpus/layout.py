@@ -19,6 +19,9 @@ _NOTES = re.compile(
 )
 _SPLITS = {"train", "training", "test", "testing", "dev", "val", "valid", "validation"}
 _SPLITS |= {"训练集", "测试集", "验证集"}
+_SAMPLED_FILES = 20
+_MAX_STRAY_FILES = 3
+_WORKBOOK_MEMBER = re.compile(rb"\[Content_Types\]|xl/|docProps/")
 _SIGNATURES = {
     b"PAR1": "parquet",
     b"PK\x03\x04": "zip",
@@ -76,27 +79,35 @@ def _without_repeats(listings: Sequence[Listing]) -> list[Listing]:
 
 
 def _tables_among(listing: Listing, request: Request, skipped: list[str]) -> list[File] | None:
-    """The files to read as tables, or None if this is a folder of documents."""
+    """The files to read as tables, or None if these are documents."""
     wanted = request.settings.input_format
     if not listing.files:
         raise InputError(f"{listing.shown} holds no files.")
-    if wanted == "documents" or (listing.is_file and listing.files[0].format == "documents"):
-        if wanted in (None, "documents") and listing.files[0].format not in _ARCHIVES:
-            return None
     if listing.is_file:
-        return listing.files
-    files = [file for file in listing.files if not _is_side_file(file) and not _is_note(file)]
-    tables = [file for file in files if file.format in (*_TABLES, *_ARCHIVES)]
-    texts = [file for file in files if file.format in ("text", "documents")]
-    if wanted or (texts and all(map(_looks_like_table, _spread(texts)))):
-        tables = sorted(tables + texts, key=lambda file: file.name)
-    elif len(tables) < len(texts) and (len(texts) > 3 or any(file.folders for file in texts)):
+        format = listing.files[0].format
+        is_document = format not in _ARCHIVES and (wanted or format) == "documents"
+        return None if is_document else listing.files
+    if wanted == "documents":
         return None
-    if not tables:
+    files = [file for file in listing.files if not _is_side_file(file) and not _is_note(file)]
+    texts = [file for file in files if file.format in ("text", "documents")]
+    tables = [file for file in files if file.format in (*_TABLES, *_ARCHIVES)]
+    tables += texts if wanted else _text_tables(texts)
+    is_stray = len(texts) <= _MAX_STRAY_FILES and not any(file.folders for file in texts)
+    if not tables or (len(tables) < len(texts) / 2 and not is_stray):
         return None
     read = {file.name for file in tables}
     skipped += [f.shown for f in listing.files if f.name not in read and not _is_side_file(f)]
-    return tables
+    return sorted(tables, key=lambda file: file.name)
+
+
+def _text_tables(texts: list[File]) -> list[File]:
+    """The tables among files of no telling name. Many files are judged together, by a few."""
+    sample = texts[:: len(texts) // _SAMPLED_FILES + 1]
+    tables = [file for file in sample if _looks_like_table(file)]
+    if 2 * len(tables) <= len(sample):
+        return []
+    return tables if sample == texts else texts
 
 
 def _is_side_file(file: File) -> bool:
@@ -108,14 +119,8 @@ def _is_note(file: File) -> bool:
     return _NOTES.fullmatch(file.base_name) is not None
 
 
-def _spread(files: list[File], most: int = 10) -> list[File]:
-    return files[:: len(files) // most + 1]
-
-
 def _looks_like_table(file: File) -> bool:
     """Whether a file of no telling name is Parquet, JSON Lines or rows with tabs in them."""
-    if any("=" not in folder for folder in file.folders[1:]):
-        return False
     head = _head(file, 1 << 18)
     lines = [line.strip() for line in to_text(head).split("\n") if line.strip()]
     is_rows = len(lines) > 1 and sum("\t" in line for line in lines) >= 0.8 * len(lines)
@@ -136,9 +141,7 @@ def _identified(file: File, request: Request, unpacker: Unpacker) -> File:
             f"{file.shown}: wenlei does not read this format. "
             "Use CSV, TSV, JSON, Excel, Parquet, text files, or a zip or tar archive of them."
         )
-    if signed == "zip" and (
-        format == "excel" or re.search(rb"\[Content_Types\]|xl/|docProps/", head)
-    ):
+    if signed == "zip" and (format == "excel" or _WORKBOOK_MEMBER.search(head)):
         format = "excel"
     elif head[257:262] == b"ustar":
         format = "tar"
@@ -164,10 +167,9 @@ def _labelled(
 ) -> list[tuple[str | None, File]]:
     """Each document with its class: the first folder at which the files' paths part."""
     depth = max(len(file.folders) for file in listing.files)
-    top = min(len(file.folders) for file in listing.files)
     files = []
     for file in listing.files:
-        is_beside = len(file.folders) < depth or depth == top == 0
+        is_beside = len(file.folders) < depth or depth == 0
         if is_beside and not listing.is_file and (_is_note(file) or file.format in _TABLES):
             skipped.append(file.shown)
         elif file.base_name != "_SUCCESS":

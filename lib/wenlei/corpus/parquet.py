@@ -42,11 +42,7 @@ def divide(files: Sequence[File], request: Request) -> tuple[list[Dataset], list
         if number < _MAX_REMOTE_FOOTERS or file.location.is_local:
             footer = _footer(file)
         schema, partitions = footer.schema.to_arrow_schema(), tuple(_partition_values(file))
-        key = (
-            *zip(schema.names, map(str, schema.types), strict=True),
-            partitions,
-            len(file.folders),
-        )
+        key = (*schema.names, *map(str, schema.types), partitions, len(file.folders))
         if key not in datasets:
             names = [*schema.names, *(name for name in partitions if name not in schema.names)]
             datasets[key] = Dataset(schema, partitions, columns.choose(names, request, file.shown))

@@ -103,7 +103,7 @@ class Plan:
             rows, chosen = frames.from_catalog(spark, name, request)
             self._note(chosen)
             sources.append(rows)
-        master = spark.sparkContext.master
+        master = str(spark.sparkContext.master)
         is_shared = bool(request.settings.scratch) or master.partition("[")[0] == "local"
         if self.parts or not sources:
             sources.append(frames.from_staged(spark, self.parts, request.keep, ship=not is_shared))

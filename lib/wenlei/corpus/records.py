@@ -7,7 +7,7 @@ from typing import Any
 
 from wenlei.corpus import columns, grids
 from wenlei.corpus.columns import Request
-from wenlei.corpus.delimited import OVERLONG, peek_lines
+from wenlei.corpus.delimited import OVERLONG, is_filler, peek_lines
 from wenlei.corpus.files import File
 from wenlei.corpus.rows import Cells, Reason, Table, Unusable, cell_text
 from wenlei.errors import InputError
@@ -22,12 +22,12 @@ _JSON = json.JSONDecoder(
 def read_json(file: File, request: Request) -> Table | None:
     """JSON Lines, an array, or an object that holds one array of records."""
     head, lines = peek_lines(file, request)
-    first = [line for line in head if line.strip()][:20]
+    first = [line for line in head if _is_data(line)][:20]
     if not first:
         return None
     values: Iterable[tuple[int, Any]]
     if _is_json_lines(first):
-        values = ((at, _parse_line(line)) for at, line in enumerate(lines, 1) if line.strip())
+        values = ((at, _parse_line(line)) for at, line in enumerate(lines, 1) if _is_data(line))
     else:
         values = enumerate(_parse_whole(file, request), 1)
     return read_records(values, request, file)
@@ -50,6 +50,10 @@ def read_records(values: Iterable[tuple[int, Any]], request: Request, file: File
         for at, record in chain(head, records)
     )
     return Table(chosen, rows)
+
+
+def _is_data(line: str) -> bool:
+    return line.startswith("{") or not (is_filler(line) or line.startswith(("//", "#")))
 
 
 def _is_json_lines(lines: list[str]) -> bool:

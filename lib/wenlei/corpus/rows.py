@@ -6,6 +6,9 @@ from typing import Any, NamedTuple
 
 from wenlei.corpus.columns import Columns
 
+# When more of a text than this failed to decode, it is not damaged but in another encoding.
+GARBLED_SHARE = 0.25
+
 
 class Reason(StrEnum):
     """Why a row cannot be used."""
@@ -27,8 +30,6 @@ class Unusable(NamedTuple):
 
 
 Cells = Sequence[str | None]
-# The number is the line or row in the file, from 1.
-Row = tuple[int, Cells | Unusable]
 
 
 class Table(NamedTuple):
@@ -47,8 +48,3 @@ def cell_text(value: Any) -> str | None:
     if isinstance(value, float):
         return None if value != value else str(int(value)) if value.is_integer() else repr(value)
     return str(value)
-
-
-def is_garbled(text: str) -> bool:
-    """Whether so much failed to decode that the encoding itself must be wrong."""
-    return text.count("\ufffd") > 3 + len(text) // 10

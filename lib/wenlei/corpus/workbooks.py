@@ -1,5 +1,9 @@
 """Excel and OpenDocument workbooks."""
 
+from collections.abc import Iterator
+
+from python_calamine import CalamineError, CalamineWorkbook, MergedCellsNotSupported
+
 from wenlei.corpus import columns, grids
 from wenlei.corpus.columns import Request
 from wenlei.corpus.files import File
@@ -9,36 +13,50 @@ from wenlei.errors import InputError
 
 def read_workbook(file: File, request: Request) -> Table | None:
     """The sheet that `--sheet` names, or the only one that holds documents."""
-    from python_calamine import CalamineError, CalamineWorkbook
-
     file.check_fits_memory(instead="CSV")
-    tables, problems = {}, []
     try:
         with file.open() as stream:
             workbook = CalamineWorkbook.from_filelike(stream)
-        for name in _sheet_names(workbook.sheet_names, request, file):
-            sheet = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
-            rows = (
-                (at, cells)
-                for at, row in enumerate(sheet, 1)
-                if any(cells := [cell_text(value) or "" for value in row])
-            )
-            try:
-                if table := grids.read_grid(rows, request, file.shown, file.name):
-                    tables[name] = table
-            except InputError as problem:
-                problems.append(problem)
+        tables = _tables(workbook, request, file)
     except CalamineError as error:
         raise InputError(f"{file.shown}: cannot read this workbook: {error}.") from None
-    # A sheet of notes also reads as a table, but as one with no header.
+    # A sheet of notes may also read as a table, but as one with no header.
     headed = {name: table for name, table in tables.items() if table.columns.names[0] != "1"}
     tables = headed or tables
     if len(tables) > 1:
         sheets = ", ".join(tables)
         raise InputError(f"{file.shown}: several sheets hold tables ({sheets}); give --sheet.")
+    return next(iter(tables.values()), None)
+
+
+def _tables(workbook: CalamineWorkbook, request: Request, file: File) -> dict[str, Table]:
+    tables, problems = {}, []
+    for name in _sheet_names(workbook.sheet_names, request, file):
+        try:
+            if table := grids.read_grid(_rows(workbook, name), request, file.shown, file.name):
+                tables[name] = table
+        except InputError as problem:
+            problems.append(problem)
     if problems and not tables:
         raise problems[0]
-    return next(iter(tables.values()), None)
+    return tables
+
+
+def _rows(workbook: CalamineWorkbook, name: str) -> Iterator[grids.GridRow]:
+    try:
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=True)
+        merges = sheet.merged_cell_ranges
+    except MergedCellsNotSupported:
+        sheet, merges = workbook.get_sheet_by_name(name, load_merged_cells=False), []
+    values = sheet.to_python(skip_empty_area=False)
+    # One label is often merged down beside all its texts, and is stored in the top cell only.
+    for (top, column), (bottom, _) in merges:
+        for row in values[top + 1 : bottom + 1]:
+            if column < len(row) and any(value != "" for value in row):
+                row[column] = values[top][column]
+    for number, row in enumerate(values, 1):
+        if any(cells := [cell_text(value) or "" for value in row]):
+            yield number, cells
 
 
 def _sheet_names(names: list[str], request: Request, file: File) -> list[str]:

@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import re
 from typing import BinaryIO, TextIO
 
 from wenlei.errors import InputError
@@ -11,13 +12,16 @@ _SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "cp950"}
 # The detector's answers that can hold Chinese. On a few bytes it also names Greek or Thai pages.
 _CHINESE = {"GB18030": "gb18030", "BIG5": "cp950", "UTF-16": "utf-16", "UTF-32": "utf-32"}
 _SAMPLE_BYTES = 1 << 20
+# The detector is slow on GB18030, and sure of it after 256 bytes that are not ASCII.
+_ENOUGH = re.compile(rb"(?:[\x00-\x7f]*+[\x80-\xff]){256}")
 
 
 def to_text(data: bytes, encoding: str | None = None) -> str:
     """The text of a file, without its BOM. Undecodable bytes become U+FFFD."""
     from resiliparse.parse.encoding import bytes_to_str
 
-    codec = _codec(data, encoding)
+    enough = _ENOUGH.match(data)
+    codec = _codec(enough[0] if enough else data, encoding)
     # GB18030 accepts nearly all Big5, so it is no second try for a damaged Big5 file.
     others = () if encoding else ("gb18030",) if codec == "utf-8" else ("utf-8",)
     text = bytes_to_str(data, codec, errors="replace", fallback_encodings=others)

@@ -20,8 +20,11 @@ _MARKUP = re.compile(
     rf"</(?:{_ELEMENTS})\s*>|<(?:br|hr|p|div|li)\s*/?>|<(?:{_ELEMENTS})\s+[a-z-]+=[^<>]+>",
     re.IGNORECASE,
 )
+# A `<` that opens no closing tag, no known element and no tag with an attribute's value.
 _NO_TAG = re.compile(
-    rf"<(?!!--|!doctype|/?(?:{_ELEMENTS})(?:\s*/?>|\s[^<>=]*=[^<>]*>))", re.IGNORECASE
+    rf"<(?!!--|!doctype|/[a-z][\w:-]*\s*>|(?:{_ELEMENTS})(?:\s+[a-z-]+)?\s*/?>"
+    r"|[a-z][\w:-]*\s[a-z\s:-]+=[^<>]*>)",
+    re.IGNORECASE,
 )
 _ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,30});")
 _NOT_CONTENT = (
@@ -73,7 +76,7 @@ def _extract(markup: str, keep_lines: bool = False) -> tuple[str, str]:
     if keep_lines:
         markup = re.sub(r"(?<=[^\s>])[ \t\r]*+\n(?![^<>]{0,500}>)", "<br>", markup)
     tree = HTMLTree.parse(markup)
-    title = tree.title.strip()
+    title = (tree.title or "").strip()
     # resiliparse's own search for the main content can drop all of a short or unusual page.
     text = extract_plain_text(
         tree, list_bullets=False, alt_texts=False, skip_elements=_NOT_CONTENT.split(", ")
@@ -86,16 +89,15 @@ def _rows_with_signs(strings: pa.Array) -> list[int]:
     if pa.types.is_null(strings.type) or not len(strings) or strings.buffers()[2] is None:
         return []
     _, offset_buffer, data_buffer = strings.buffers()
-    offsets = np.frombuffer(
-        offset_buffer, _offset_type(strings.type), strings.offset + len(strings) + 1
-    )[strings.offset :]
+    end = strings.offset + len(strings) + 1
+    offsets = np.frombuffer(offset_buffer, _offset_type(strings.type), end)[strings.offset :]
     data = np.frombuffer(data_buffer, np.uint8)[offsets[0] : offsets[-1]]
     signs = np.flatnonzero((data == ord("<")) | (data == ord("&"))) + offsets[0]
     return sorted(set((np.searchsorted(offsets, signs, side="right") - 1).tolist()))
 
 
-def _offset_type(kind: pa.DataType) -> type:
-    return np.int64 if pa.types.is_large_string(kind) else np.int32
+def _offset_type(kind: pa.DataType) -> np.dtype:
+    return np.dtype(np.int64 if pa.types.is_large_string(kind) else np.int32)
 
 
 def _replaced(strings: pa.Array, changes: dict[int, str]) -> pa.Array:

@@ -1,0 +1,178 @@
+"""The documents DataFrame."""
+
+import datetime
+import gzip
+import subprocess
+import sys
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from pyspark.sql import functions as F
+
+from wenlei.corpus import frames
+from wenlei.corpus.plan import plan
+from wenlei.corpus.settings import InputSettings
+from wenlei.errors import InputError
+
+ARTICLE = "央行下调利率，银行股午后上涨，成交额放大。" * 20
+
+
+@pytest.fixture
+def collect(spark):
+    def collected(*inputs, labels="required", keep=(), keep_blank=False, **settings):
+        options = {"labels": labels, "keep": keep, "keep_blank": keep_blank}
+        with plan(list(map(str, inputs)), InputSettings(**settings), **options) as made:
+            return sorted(made.documents(spark).collect(), key=lambda row: row.id)
+
+    return collected
+
+
+def parquet(path, **columns):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pq.write_table(pa.table(columns), path)
+    return path
+
+
+def test_the_columns_and_where_they_came_from(spark, tmp_path):
+    path = parquet(tmp_path / "a.parquet", 类别=["甲"], Content=["好"], day=[3])
+    with plan([str(path)], InputSettings(), labels="required", keep=["day"]) as made:
+        assert made.documents(spark).dtypes == [
+            *((name, "string") for name in ("id", "label", "title", "text", "source", "reason")),
+            ("damaged", "boolean"),
+            ("keep_day", "bigint"),
+        ]
+        assert made.columns == {"id": None, "label": "类别", "title": None, "text": "Content"}
+        assert made.local_paths == [str(path)]
+
+
+def test_every_row_is_used_or_has_a_reason(collect, tmp_path):
+    labels = ["\u3000甲 ", "甲", "甲", " ", "甲", "甲"]
+    texts = ["好", None, " \u3000\n" * 9, "好", "好" * 400, "\ufffd" * 20]
+    path = parquet(tmp_path / "a.parquet", label=labels, text=texts)
+    rows = collect(path, max_document_mb=0.001)
+    reasons = [None, "no text", "no text", "no label", "too long", "unknown encoding"]
+    assert [row.reason for row in rows] == reasons
+    assert (rows[0].label, rows[3].source) == ("甲", "a.parquet:4")
+    rows = collect(path, labels="optional", keep_blank=True)
+    assert [row.reason for row in rows[:5]] == [None] * 5
+
+
+def test_i6_damage_is_counted_and_the_document_used(collect, write, tmp_path):
+    for encoding in ("gb18030", "utf-8"):
+        data = ARTICLE.encode(encoding)
+        write(f"corpus/甲/{encoding}.txt", data[:120] + b"\xff" + data[120:])
+    write("corpus/乙/nul.txt", ARTICLE + "\0&nbsp;", "gb18030")
+    write("corpus/乙/whole.txt", ARTICLE)
+    rows = collect(tmp_path / "corpus")
+    assert [(r.reason, r.damaged) for r in rows] == [(None, each) for each in (1, 0, 1, 1)]
+    assert [row.text.replace("\ufffd", "") for row in rows[1:]] == [ARTICLE] * 3
+
+
+def test_parquet_under_awkward_names_and_of_differing_types(collect, tmp_path):
+    root = tmp_path / "_x[1] {a,b}"
+    parquet(root / "100%纯棉+.parquet", label=[1], text=["好"])
+    parquet(root / "a,b*.parquet", label=[2.0, 2.5, float("nan")], text=["好"] * 3)
+    parquet(root / "c.parquet", label=pa.array(["01"]).dictionary_encode(), tokens=[["很", "好"]])
+    parquet(root / "d.parquet", label=pa.array([3], pa.uint8()), text=["好"])
+    parquet(root / "_rejected" / "part.parquet", reason=["no text"])
+    (root / "_run.json").write_text("{}")
+    assert [(r.id.removeprefix(root.name), r.label, r.text) for r in collect(root)] == [
+        ("/100%纯棉+.parquet:1", "1", "好"),
+        ("/a,b*.parquet:1", "2", "好"),
+        ("/a,b*.parquet:2", "2.5", "好"),
+        ("/a,b*.parquet:3", None, "好"),
+        ("/c.parquet:1", "01", "很 好"),
+        ("/d.parquet:1", "3", "好"),
+    ]
+
+
+def test_partition_folders_are_columns_of_text(collect, tmp_path):
+    day = datetime.date(2024, 1, 2)
+    for label in ("01", "1"):
+        parquet(tmp_path / "x[1]" / f"label={label}" / "part.parquet", text=["好"], day=[day])
+    rows = collect(tmp_path / "x[1]", keep=["day"])
+    assert [(row.label, row.keep_day) for row in rows] == [("01", day), ("1", day)]
+
+
+def test_one_large_row_group_is_shared_between_cores(spark, tmp_path, monkeypatch):
+    monkeypatch.setattr(frames, "_WORTH_A_SHUFFLE_BYTES", 0)
+    path = parquet(tmp_path / "a.parquet", label=["甲"] * 500, text=[ARTICLE] * 500)
+    with plan([str(path)], InputSettings(), labels="required") as made:
+        busy = made.documents(spark).select(F.spark_partition_id()).collect()
+    assert len(set(busy)) == spark.sparkContext.defaultParallelism
+
+
+def test_long_documents_come_in_small_batches(spark, write):
+    path = write("a.csv", "label,text\n" + f"甲,{'好' * 350_000}\n" * 2)
+    with plan([str(path)], InputSettings(), labels="required") as made:
+        made.documents(spark)
+    assert spark.conf.get("spark.sql.execution.arrow.maxRecordsPerBatch") == "15"
+
+
+def test_a_catalog_table_beside_a_file(collect, spark, write):
+    spark.sql("SELECT 7 AS label, '好' AS text, 1 AS n").createOrReplaceTempView("reviews")
+    rows = collect("table:reviews", write("a.csv", "label,text,n\n8,坏,x\n"), keep=["n"])
+    assert [(r.label, r.text, r.keep_n) for r in rows] == [("8", "坏", "x"), ("7", "好", "1")]
+    with pytest.raises(InputError, match=r"table:nowhere cannot be read.*cannot be found"):
+        collect("table:nowhere")
+
+
+def test_every_kind_of_input_on_a_hadoop_filesystem(collect, spark, write, inputs, tmp_path):
+    hadoop = spark.sparkContext._jsc.hadoopConfiguration()
+    hadoop.set("fs.viewfs.mounttable.corpora.link./in", tmp_path.as_uri())
+    write("a.csv.gz", gzip.compress((inputs / "excel-gb18030.csv").read_bytes()))
+    write("folders/_其他/1.txt", "好")
+    write("folders/x[1]/1.txt", "坏")
+    parquet(tmp_path / "table" / "x[1].parquet", label=["甲"], text=["好"])
+    names = ["*.gz", "folders", "table"]
+    uris = [f"viewfs://corpora/in/{name}" for name in names]
+    rows = collect(*uris, scratch="viewfs://corpora/in/scratch")
+    assert len(rows) == 15
+    local_rows = collect(*(tmp_path / name for name in names))
+    assert [row[1:] for row in rows] == [row[1:] for row in local_rows]
+    assert rows[-1].id == "in/table/x[1].parquet:1"
+    assert not list((tmp_path / "scratch").iterdir())
+    with pytest.raises(InputError, match="viewfs://corpora/in/gone does not exist"):
+        collect("viewfs://corpora/in/gone")
+
+
+def test_converted_rows_are_shipped_to_a_cluster(spark, inputs, clean, monkeypatch):
+    monkeypatch.setattr(spark.sparkContext, "master", "spark://cluster")
+    with plan([str(inputs / "clean.csv")], InputSettings(), labels="required") as made:
+        assert [(row.label, row.text) for row in made.documents(spark).collect()] == clean
+        assert made.local_paths == []
+
+
+@pytest.mark.slow
+def test_i5_many_small_files_keep_all_cores_busy(spark, tmp_path):
+    for label in range(7):
+        (tmp_path / str(label)).mkdir()
+        for number in range(10_000):
+            (tmp_path / f"{label}/{number}.txt").write_bytes(ARTICLE.encode() if number else b"")
+    with plan([str(tmp_path)], InputSettings(), labels="required") as made:
+        used = made.documents(spark).where("reason is null").groupBy(F.spark_partition_id()).count()
+        counts = [row["count"] for row in used.collect()]
+    assert sum(counts) == 70_000 - 7
+    assert len(counts) >= min(spark.sparkContext.defaultParallelism, 16)
+
+
+@pytest.mark.slow
+def test_i5_one_large_file_is_converted_in_bounded_memory(tmp_path):
+    with (tmp_path / "a.csv").open("wb") as file:
+        file.write(b"label,text\n")
+        for _ in range(400):
+            file.write(f'甲,"{ARTICLE}\n{ARTICLE}"\n'.encode() * 500)
+    script = """if True:
+        import sys, tracemalloc, pandas, pyarrow as pa, pyarrow.parquet as pq
+        from wenlei.corpus.plan import plan
+        from wenlei.corpus.settings import InputSettings
+        tracemalloc.start()
+        with plan(sys.argv[1:], InputSettings(), labels="required") as made:
+            print(sum(pq.read_metadata(part.path).num_rows for part in made.parts))
+        print(tracemalloc.get_traced_memory()[1] + pa.default_memory_pool().max_memory())
+    """
+    printed = subprocess.check_output([sys.executable, "-c", script, tmp_path / "a.csv"])
+    rows, peak = map(int, printed.split())
+    assert rows == 200_000
+    assert peak < (tmp_path / "a.csv").stat().st_size / 8

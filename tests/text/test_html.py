@@ -1,0 +1,85 @@
+import subprocess
+import sys
+
+import pyarrow as pa
+import pytest
+
+from wenlei.text.html import strip_pages
+
+PAGE = """<!DOCTYPE html><html><head><title>央行 &amp; 利率</title><style>p {color: red}</style>
+<script>if (a<b) track()</script></head><body><nav><a href="/">首页</a></nav>
+<div class="menu">登录</div><article><header><h1>降息</h1></header><p>银行股<b>午后</b>上涨。</p>
+<!-- 广告 --></article><footer>版权所有</footer></body></html>"""
+
+
+def strip(text, title=None):
+    titles, texts = strip_pages(pa.array([title], pa.string()), pa.array([text]))
+    return titles[0].as_py(), texts[0].as_py()
+
+
+def test_a_page_gives_its_title_and_only_its_content():
+    title, text = strip(PAGE)
+    assert (title, text.split()) == ("央行 & 利率", ["降息", "银行股午后上涨。"])
+
+
+def test_a_given_title_stays_and_loses_its_own_tags():
+    assert strip(PAGE, "<em>快讯</em>")[0] == "快讯"
+    assert strip(PAGE, " ")[0] == "央行 & 利率"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "当 a<b 时\n结果为  1",
+        "if a<b and c>d",
+        "List<String> <3 <<红楼梦>> <a>",
+        "AT&T 见 ?a=1&copy=2&copyright;",
+    ],
+)
+def test_plain_text_is_left_whole(text):
+    assert strip(text) == (None, text)
+
+
+@pytest.mark.parametrize(
+    ("fragment", "lines"),
+    [
+        ("好吃<br>量大", ["好吃", "量大"]),
+        ("<p>股市</p>\n<p>上涨</p>", ["股市", "上涨"]),
+        ('标题\n当 a<b 时<img src="a.png"\nalt="图">成立<br/>完', ["标题", "当 a<b 时成立", "完"]),
+        ("<b>注意</b> List<String> 类型", ["注意 List<String> 类型"]),
+        ("<script>a()\nb()</script>正文", ["正文"]),
+        ("<div hidden>甲</div><custom-tag id='a'>乙</custom-tag>", ["甲", "乙"]),
+    ],
+)
+def test_fragments(fragment, lines):
+    assert [line for line in strip(fragment)[1].split("\n") if line] == lines
+
+
+def test_entities_in_plain_text_become_characters():
+    assert strip("股市&nbsp;上涨 &#22909;&lt;")[1] == "股市\xa0上涨 好<"
+
+
+@pytest.mark.parametrize("kind", [pa.string(), pa.large_string()])
+def test_rows_keep_their_places_in_a_slice(kind):
+    texts = pa.array(["<p>前</p>", "", None, PAGE, "a<b", "<p>好</p>", "<p>后</p>"], kind)[1:6]
+    titles, stripped = strip_pages(pa.nulls(5, kind), texts)
+    assert titles.to_pylist() == [None, None, "央行 & 利率", None, None]
+    assert [stripped[at].as_py() for at in (0, 1, 3, 4)] == ["", None, "a<b", "好"]
+    assert stripped.type == kind
+
+
+def test_a_batch_without_markup_is_not_copied():
+    titles, texts = pa.nulls(2), pa.array(["股市上涨", "a<b"])
+    new_titles, new_texts = strip_pages(titles, texts)
+    assert new_titles is titles and new_texts is texts
+
+
+def test_plain_batches_import_nothing_heavy():
+    script = """if True:
+        import sys, pyarrow as pa
+        from wenlei.text.html import strip_pages
+        buffers = [None, pa.py_buffer(b"\\0\\0\\0\\0\\5\\0\\0\\0"), pa.py_buffer(b"&amp;")]
+        texts = strip_pages(pa.nulls(1), pa.Array.from_buffers(pa.string(), 1, buffers))[1]
+        print(texts[0].as_py(), *{"resiliparse", "pandas", "pyarrow.compute"} & set(sys.modules))
+    """
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "&"
