@@ -38,7 +38,7 @@ def on_one_machine(scratch: Path) -> dict[str, str]:
         "spark.driver.bindAddress": "127.0.0.1",
         # By default Spark makes this in the working directory.
         "spark.sql.warehouse.dir": str(scratch / "warehouse"),
-        # Planning again after each shuffle costs more than it saves on a few partitions.
+        # With a partition per core it has nothing to merge, and it measured no faster.
         "spark.sql.adaptive.enabled": "false",
     }
     if os.name == "posix":

@@ -68,12 +68,10 @@ class Attempt:
 
     def _sealed(self) -> Location:
         """The staged result, unless a later attempt cleared it away and only a part came back."""
+        if not (self.staging / _CLAIM).exists():
+            raise OSError(f"A later run has written {self._target}, so this result is dropped.")
         whole = self._aside("whole")
         self.staging.rename(whole)
-        # Clearing begins with the claim, and cannot begin after the rename.
-        if not (whole / _CLAIM).exists():
-            whole.delete()
-            raise OSError(f"A later run has written {self._target}, so this result is dropped.")
         (whole / _CLAIM).delete()
         return whole
 
@@ -111,8 +109,10 @@ class Attempt:
 
     def _clear(self, folder: Location, state: str) -> None:
         if state == "new":
-            (folder / _CLAIM).delete()
-            folder.delete()
+            # Taken in one step, with its claim, so that its owner cannot seal a part of it.
+            taken = self._aside("new")
+            folder.rename(taken)
+            taken.delete()
         elif self._target.exists():
             spent = self._aside("spent")
             folder.rename(spent)
