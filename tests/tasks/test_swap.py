@@ -9,6 +9,7 @@ from itertools import count
 import pytest
 
 from crashes import KILLED, PARTS, fill, save_output, saver
+from wenlei.errors import InputError
 from wenlei.storage import Location
 from wenlei.tasks import swap
 from wenlei.tasks.output import Output
@@ -109,7 +110,7 @@ def test_o2_racing_attempts_leave_one_whole_result(tmp_path, monkeypatch, locks)
         monkeypatch.setattr(swap, "_exchange", lambda *_: False)
 
     def attempt(folder, mark):
-        with nullcontext() if locks else suppress(OSError):
+        with nullcontext() if locks else suppress(OSError, InputError):
             save_output(folder, mark)
 
     for race in range(20):
