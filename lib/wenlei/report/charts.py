@@ -81,7 +81,7 @@ def comparison_svg(record: Row) -> str:
     colours = dict(zip(classifiers, cycle((svg.BLUE, svg.RED, svg.GREEN, svg.PINK))))
     sizes = sorted({_size(trial) for trial in trials})
     across = Axis(sizes[0], sizes[-1], {size: _short(size) for size in sizes}, logarithmic=True)
-    best = trials[0]
+    best = max(trials, key=lambda trial: trial["accuracy"])
     summit = Line(_summit(trials), _BACKGROUND, width=5)
     worst = {name: min(t["accuracy"] for t in own) for name, own in by_selector.items()}
     far = best["accuracy"] - max(_FAR * (best["accuracy"] - median(worst.values())), 0.02)
@@ -93,8 +93,9 @@ def comparison_svg(record: Row) -> str:
     parts = [head, _legend(colours, any(trial["pos"] for trial in trials))]
     for index, (name, own) in enumerate(by_selector.items()):
         up = percent_axis(min(floor, worst[name]), best["accuracy"])
-        ring = (_size(best), best["accuracy"]) if index == 0 else None
-        note = percent(own[0]["accuracy"], 2) + (", own scale" if worst[name] < floor else "")
+        ring = (_size(best), best["accuracy"]) if name == best["selector"] else None
+        note = percent(max(trial["accuracy"] for trial in own), 2)
+        note += ", own scale" if worst[name] < floor else ""
         # A size that only a far selector was tried at may have its best under this panel's floor.
         behind = summit._replace(points=[p for p in summit.points if p[1] >= up.low])
         lines = [behind, *_lines(own, colours)]

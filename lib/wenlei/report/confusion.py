@@ -1,7 +1,6 @@
 """The confusion heat map, and which classes and pairs are the most confused."""
 
 import math
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 from unicodedata import east_asian_width
@@ -12,7 +11,7 @@ from wenlei.report.formats import count, percent
 Metrics = Mapping[str, Any]
 
 NO_ANSWER = "(no answer)"
-_GRID_WIDTH, _LARGEST_CELL, _SMALLEST_CELL, _SMALLEST_NUMBERED_CELL = 900, 52, 9, 22
+_GRID_WIDTH, _LARGEST_CELL, _SMALLEST_CELL, _SMALLEST_NUMBERED_CELL = 900, 46, 9, 22
 _LABEL_EMS = 10
 
 
@@ -61,7 +60,7 @@ def heat_map_svg(metrics: Metrics, labels: Sequence[str]) -> str:
             parts.append(_turned(middle, -7, svg.text(0, 0, short, name, font_size=font)))
         else:
             parts.append(svg.text(middle, -13, short, name, text_anchor="middle", font_size=font))
-    support = Counter({row["label"]: row["support"] for row in metrics["per_class"]})
+    support = {row["label"]: row["support"] for row in metrics["per_class"]}
     for cell in metrics["confusion"]:
         label, prediction = cell["label"], cell["prediction"]
         if label in rows and prediction in columns:

@@ -34,8 +34,8 @@ class Line(NamedTuple):
 
 
 def round_axis(low: float, high: float, least_step: float = 1e-9, percent: bool = False) -> Axis:
-    """An axis over the range, widened to round numbers, with at most seven ticks."""
-    rough = max((high - low) / 5 or abs(high) / 100 or 1, least_step)
+    """An axis over the range, widened to round numbers, with at most nine ticks."""
+    rough = max((high - low) / 7 or abs(high) / 100 or 1, least_step)
     power = 10 ** math.floor(math.log10(rough))
     step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough * 0.999)
     last = math.ceil(high / step - 1e-9)
