@@ -1,0 +1,42 @@
+"""Multinomial naive Bayes over sub-topics (Xin, formulas 12 and 13)."""
+
+import numpy as np
+from scipy import sparse
+
+from wenlei.learn import fuzzy
+from wenlei.learn.blocks import Block, Blocks
+from wenlei.learn.scorer import Scorer
+from wenlei.learn.topics import first_centres
+from wenlei.settings import FuzzySettings
+
+MOST_SUB_TOPICS = 20
+
+# k is chosen on a fixed number of documents, so that it does not drift up with the corpus.
+_DOCUMENTS_PER_CLASS = 2000
+_DOCUMENTS_PER_SUB_TOPIC = 30
+
+
+def first_sub_topics(sample: Block, classes: int, settings: FuzzySettings) -> fuzzy.Centres:
+    """Each class's first centres. The sample's rows must be in random order within a class."""
+    found = [sparse.csr_array((1, sample.vectors.shape[1]), dtype=np.float32)] * classes
+    for label, vectors in sample.by_class():
+        vectors = vectors[:_DOCUMENTS_PER_CLASS]
+        most = settings.max_k or min(MOST_SUB_TOPICS, vectors.shape[0] // _DOCUMENTS_PER_SUB_TOPIC)
+        found[label] = first_centres(vectors, settings, most)[0]
+    owners = np.repeat(np.arange(classes), [centres.shape[0] for centres in found])
+    return fuzzy.Centres(sparse.vstack(found, format="csr"), owners)
+
+
+def sums_by_sub_topic(blocks: Blocks, centres: fuzzy.Centres, fuzzifier: float) -> fuzzy.Sums:
+    """The documents' weights times their memberships, in one round."""
+    return blocks.total(fuzzy.weighted_sums, (centres, fuzzifier, 1.0))
+
+
+def from_sums(sums: fuzzy.Sums, owners: np.ndarray, smoothing: float) -> Scorer:
+    """P(s), and P(term | s) = (sum + smoothing) / (all sums of s + smoothing · terms)."""
+    table = sums.vectors.astype(np.float32)
+    totals = table.sum(axis=1, dtype=np.float64) + smoothing * table.shape[1]
+    table.data = np.log1p(table.data / np.float32(smoothing))
+    # A class may have no documents here, when all of them are held out.
+    priors = np.maximum(sums.masses / sums.masses.sum(), 1e-30)
+    return Scorer(table, np.log(smoothing / totals), np.log(priors), owners)

@@ -1,0 +1,88 @@
+"""Documents as blocks of sparse rows, and the one way in which learners go over them."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+from scipy import sparse
+
+Parameters = TypeVar("Parameters")
+Sums = TypeVar("Sums")
+
+
+class Block(NamedTuple):
+    """Weighted vectors, one row per document, and their class numbers in rising order."""
+
+    vectors: sparse.csr_array
+    labels: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "Block":
+        return Block(self.vectors[rows], self.labels[rows])
+
+    def by_class(self) -> Iterator[tuple[int, sparse.csr_array]]:
+        labels, starts, sizes = np.unique(self.labels, return_index=True, return_counts=True)
+        for label, start, size in zip(labels, starts, sizes, strict=True):
+            yield int(label), row_range(self.vectors, start, start + size)
+
+    def total(self, step: Callable[["Block", Parameters], Sums], parameters: Parameters) -> Sums:
+        return step(self, parameters)
+
+    def filtered(self, keep: Callable[["Block"], np.ndarray]) -> "Block":
+        return self.take(np.flatnonzero(keep(self)))
+
+
+class Blocks(Protocol):
+    """A corpus: a single `Block` on the driver, or many of them on Spark."""
+
+    def total(self, step: Callable[[Block, Parameters], Sums], parameters: Parameters) -> Sums:
+        """One round: `step` on every block, its results joined by `add`."""
+        ...
+
+    def filtered(self, keep: Callable[[Block], np.ndarray]) -> "Blocks":
+        """The rows for which `keep` is true."""
+        ...
+
+
+def add(left: Any, right: Any) -> Any:
+    """The sum of numbers, of arrays, or of named tuples of them, field by field."""
+    if isinstance(left, tuple):
+        return type(left)(*map(add, left, right))
+    return left + right
+
+
+def row_range(matrix: sparse.csr_array, start: int, stop: int) -> sparse.csr_array:
+    """`matrix[start:stop]`, without a look at every entry."""
+    offsets = matrix.indptr[start : stop + 1]
+    entries = slice(offsets[0], offsets[-1])
+    parts = matrix.data[entries], matrix.indices[entries], offsets - offsets[0]
+    return sparse.csr_array(parts, shape=(stop - start, matrix.shape[1]))
+
+
+def row_sums(matrix: sparse.csr_array, values: np.ndarray) -> np.ndarray:
+    """The sum over each row of `values`, which has one value for each stored entry."""
+    sums = np.zeros(matrix.shape[0])
+    filled = np.flatnonzero(np.diff(matrix.indptr))
+    if len(filled):
+        sums[filled] = np.add.reduceat(values, matrix.indptr[filled], dtype=np.float64)
+    return sums
+
+
+def squared_lengths(matrix: sparse.csr_array) -> np.ndarray:
+    return row_sums(matrix, np.square(matrix.data))
+
+
+def divide_rows(matrix: sparse.csr_array, divisors: np.ndarray) -> sparse.csr_array:
+    """Each row over its divisor. A row whose divisor is 0 stays as it is."""
+    factors = (1 / np.where(divisors > 0, divisors, 1)).astype(matrix.dtype)
+    data = matrix.data * np.repeat(factors, np.diff(matrix.indptr))
+    return sparse.csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def unit_rows(matrix: sparse.csr_array) -> sparse.csr_array:
+    return divide_rows(matrix, np.sqrt(squared_lengths(matrix)))
+
+
+def membership_matrix(groups: np.ndarray, count: int) -> sparse.csr_array:
+    """Groups by rows: multiplied with a matrix, it sums that matrix's rows by group."""
+    cells = groups.astype(np.int32), np.arange(len(groups), dtype=np.int32)
+    return sparse.csr_array((np.ones(len(groups), np.float32), cells), shape=(count, len(groups)))

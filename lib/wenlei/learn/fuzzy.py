@@ -1,0 +1,134 @@
+"""Fuzzy C-means (Xin, formulas 4 to 7), for all classes in the same rounds.
+
+It minimises Σ u^m · d². A document is measured against the centres of its own class only.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from wenlei.learn.blocks import Block, Blocks, divide_rows, row_range, squared_lengths, unit_rows
+from wenlei.settings import FuzzySettings
+
+# Below this, scaled to 0..1, the partition coefficient says that memberships are all but uniform.
+COLLAPSED = 0.02
+COLLAPSE_ADVICE = (
+    "Fuzzy C-means collapsed: the centres met, and every document belongs to all alike. "
+    "On text that comes of too large an m. Try --fuzzifier 1.02."
+)
+
+# A membership this small adds nothing to a centre but entries, and centres must stay sparse.
+_NEGLIGIBLE = 1e-4
+_ON_CENTRE = 1e-12
+
+
+class Centres(NamedTuple):
+    """One sparse row per centre. `owners` is the class of each, in rising order."""
+
+    vectors: sparse.csr_array
+    owners: np.ndarray
+
+    def rows_of(self, label: int) -> tuple[int, int]:
+        first, last = np.searchsorted(self.owners, [label, label + 1])
+        return int(first), int(last)
+
+    def of(self, label: int) -> sparse.csr_array:
+        return row_range(self.vectors, *self.rows_of(label))
+
+
+class Sums(NamedTuple):
+    """What a round adds up. The first two have a row for each centre."""
+
+    vectors: sparse.csr_array
+    masses: np.ndarray
+    objective: float
+    crispness: float
+    divided_rows: int
+
+    @property
+    def partition_coefficient(self) -> float:
+        """0 where memberships are uniform, 1 where they are crisp."""
+        return self.crispness / self.divided_rows if self.divided_rows else 1.0
+
+
+class Fit(NamedTuple):
+    centres: Centres
+    objectives: list[float]
+    partition_coefficient: float
+    outcome: str
+
+    def facts(self) -> dict[str, object]:
+        return {name: getattr(self, name) for name in self._fields[1:]}
+
+
+def one_centre_each(classes: int, terms: int) -> Centres:
+    """With a single centre a class has only memberships of 1, wherever that centre lies."""
+    return Centres(sparse.csr_array((classes, terms), dtype=np.float32), np.arange(classes))
+
+
+def squared_distances(vectors: sparse.csr_array, centres: sparse.csr_array) -> np.ndarray:
+    dots = vectors @ centres.toarray().T
+    return np.maximum(squared_lengths(vectors)[:, None] + squared_lengths(centres) - 2 * dots, 0)
+
+
+def memberships(distances: np.ndarray, fuzzifier: float) -> np.ndarray:
+    """u_ij = 1 / Σ_l (d_ij / d_il)^(2 / (m − 1)), from squared distances, in log space."""
+    logs = np.log(np.maximum(distances, _ON_CENTRE)) / (1 - fuzzifier)
+    shares = np.exp(logs - logs.max(axis=1, keepdims=True))
+    return shares / shares.sum(axis=1, keepdims=True)
+
+
+def weighted_sums(block: Block, parameters: tuple[Centres, float, float]) -> Sums:
+    """Σ u^power · x and Σ u^power for each centre: power m moves centres, power 1 feeds Bayes."""
+    centres, fuzzifier, power = parameters
+    documents, topics, values = [], [], []
+    objective, crispness, divided_rows, row = 0.0, 0.0, 0, 0
+    for label, vectors in block.by_class():
+        first, last = centres.rows_of(label)
+        distances = squared_distances(vectors, centres.of(label))
+        shares = memberships(distances, fuzzifier)
+        objective += float(np.sum(shares**fuzzifier * distances))
+        if (k := last - first) > 1:
+            crispness += float(np.sum(np.square(shares).sum(axis=1) - 1 / k) / (1 - 1 / k))
+            divided_rows += len(shares)
+        rows, columns = np.nonzero(shares > _NEGLIGIBLE)
+        documents.append(row + rows)
+        topics.append(first + columns)
+        values.append(shares[rows, columns] ** power)
+        row += len(shares)
+    cells = tuple(np.concatenate([[], *part]).astype(np.int32) for part in (topics, documents))
+    weights = sparse.csr_array(
+        (np.concatenate([[], *values]).astype(block.vectors.dtype), cells),
+        shape=(len(centres.owners), row),
+    )
+    masses = weights.sum(axis=1, dtype=np.float64)
+    return Sums(weights @ block.vectors, masses, objective, crispness, divided_rows)
+
+
+def centres_from(sums: sparse.csr_array, masses: np.ndarray, kind: str) -> sparse.csr_array:
+    """Σ u^m · x / Σ u^m, or that at unit length."""
+    return unit_rows(sums) if kind == "unit" else divide_rows(sums, masses)
+
+
+def fit(
+    blocks: Blocks,
+    centres: Centres,
+    settings: FuzzySettings,
+    rounds: int,
+    on_round: Callable[[], None] = lambda: None,
+) -> Fit:
+    """Move `centres` for at most `rounds` rounds. The outcome is converged, stopped or collapsed."""
+    objectives: list[float] = []
+    outcome, crispness = "stopped", 1.0
+    for _ in range(rounds):
+        sums = blocks.total(weighted_sums, (centres, settings.fuzzifier, settings.fuzzifier))
+        on_round()
+        moved = centres_from(sums.vectors, sums.masses, settings.centres)
+        centres, crispness = Centres(moved, centres.owners), sums.partition_coefficient
+        objectives.append(sums.objective)
+        if len(objectives) > 1 and objectives[-1] >= objectives[-2] * (1 - settings.tolerance):
+            outcome = "converged"
+            break
+    return Fit(centres, objectives, crispness, "collapsed" if crispness < COLLAPSED else outcome)

@@ -1,0 +1,90 @@
+"""Measures of a classifier, from counts that Spark or the driver can add up."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+CONFIDENCE_STEPS = 1000
+_CALIBRATION_BINS = 10
+
+
+def measure(
+    confusion: Mapping[tuple[str, str | None], int], histogram: np.ndarray
+) -> dict[str, Any]:
+    """The `metrics` of a run record."""
+    found = classification(confusion)
+    curve = precision_curve(histogram, found["documents"])
+    return {**found, "calibration_error": calibration_error(histogram), "precision_curve": curve}
+
+
+def classification(confusion: Mapping[tuple[str, str | None], int]) -> dict[str, Any]:
+    """Accuracy, macro F1 and the per-class table, from counts of (label, prediction).
+
+    A row with no prediction is an error. The mean is over the classes that occur as a label or
+    as a prediction, as in scikit-learn.
+    """
+    support: Counter[str] = Counter()
+    predicted: Counter[str] = Counter()
+    for (label, prediction), count in confusion.items():
+        support[label] += count
+        if prediction is not None:
+            predicted[prediction] += count
+    table: list[dict[str, Any]] = []
+    for label in sorted(support | predicted):
+        right = confusion.get((label, label), 0)
+        table.append(
+            {
+                "label": label,
+                "precision": right / max(predicted[label], 1),
+                "recall": right / max(support[label], 1),
+                "f1": 2 * right / (predicted[label] + support[label]),
+                "support": support[label],
+            }
+        )
+    return {
+        "accuracy": sum(confusion.get((label, label), 0) for label in support) / support.total(),
+        "macro_f1": sum(row["f1"] for row in table) / len(table),
+        "documents": support.total(),
+        "unanswered": support.total() - predicted.total(),
+        "per_class": table,
+        "confusion": [
+            {"label": label, "prediction": prediction, "count": count}
+            for (label, prediction), count in sorted(confusion.items(), key=str)
+        ],
+    }
+
+
+def confusion_of(
+    labels: np.ndarray, predictions: np.ndarray, names: Sequence[str]
+) -> Counter[tuple[str, str | None]]:
+    """Counts for `classification`, from class numbers; -1 is no prediction."""
+    pairs = zip(labels.tolist(), predictions.tolist(), strict=True)
+    return Counter((names[a], names[b] if b >= 0 else None) for a, b in pairs)
+
+
+def confidence_histogram(confidence: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """For each step of confidence: the answers, the right ones, and the sum of confidence."""
+    steps = np.minimum((confidence * CONFIDENCE_STEPS).astype(np.int64), CONFIDENCE_STEPS - 1)
+    columns = (np.ones(len(steps)), right, confidence)
+    return np.stack([np.bincount(steps, c, CONFIDENCE_STEPS) for c in columns], axis=1)
+
+
+def calibration_error(histogram: np.ndarray) -> float:
+    """Expected calibration error, over ten bins of equal width."""
+    answers, right, confidence = histogram.reshape(_CALIBRATION_BINS, -1, 3).sum(axis=1).T
+    return float(np.abs(right - confidence).sum() / max(answers.sum(), 1))
+
+
+def precision_curve(histogram: np.ndarray, documents: int) -> list[dict[str, float]]:
+    """Precision and coverage of the answers at or above each threshold, lowest threshold first."""
+    answers, right = np.cumsum(histogram[::-1, :2], axis=0)[::-1].T
+    return [
+        {
+            "threshold": float(step / CONFIDENCE_STEPS),
+            "coverage": float(answers[step] / documents),
+            "precision": float(right[step] / answers[step]),
+        }
+        for step in np.flatnonzero(histogram[:, 0])
+    ]

@@ -1,0 +1,57 @@
+"""The form that every classifier takes once it is trained."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from wenlei.learn.blocks import row_sums
+
+# Up to this many cells a dense table is quicker, and small enough for every worker to hold.
+_DENSE_CELLS = 24_000_000
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """Component s scores x as `table[s] · x + floors[s] · Σx + biases[s]`.
+
+    A class scores the log of the sum of exp(score) over its components. A linear model has one
+    component per class. In naive Bayes the components are sub-topics, and `floors` is the log
+    probability of a term that one has never seen, which keeps `table` sparse.
+    """
+
+    table: sparse.csr_array
+    floors: np.ndarray
+    biases: np.ndarray
+    owners: np.ndarray
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "by_term"}
+
+    @cached_property
+    def by_term(self) -> np.ndarray | sparse.csr_array:
+        components, terms = self.table.shape
+        dense = components * terms <= _DENSE_CELLS
+        return self.table.T.toarray(order="C") if dense else self.table.T.tocsr()
+
+    def component_scores(self, vectors: sparse.csr_array) -> np.ndarray:
+        products = vectors @ self.by_term
+        scores = products.toarray() if sparse.issparse(products) else products
+        return scores + np.outer(row_sums(vectors, vectors.data), self.floors) + self.biases
+
+    def class_scores(self, component_scores: np.ndarray) -> np.ndarray:
+        starts = np.flatnonzero(np.diff(self.owners, prepend=-1))
+        if len(starts) == len(self.owners):
+            return component_scores
+        best = np.maximum.reduceat(component_scores, starts, axis=1)
+        shares = np.exp(component_scores - best[:, self.owners])
+        return best + np.log(np.add.reduceat(shares, starts, axis=1))
+
+    def scores(self, vectors: sparse.csr_array) -> np.ndarray:
+        """Documents by classes."""
+        return self.class_scores(self.component_scores(vectors))
+
+    def weights(self, terms: np.ndarray, components: np.ndarray) -> np.ndarray:
+        """What one unit of each term adds to the score of the component beside it."""
+        return np.asarray(self.by_term[terms, components]) + self.floors[components]

@@ -1,0 +1,112 @@
+"""Judging settings on the held-out part of the sample."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from wenlei.learn import calibration, training
+from wenlei.learn.blocks import Block
+from wenlei.learn.split import Sample
+from wenlei.learn.vocabulary import Vocabulary
+from wenlei.settings import KINDS, TrainSettings
+from wenlei.text.counts import TermCounts
+from wenlei.text.features import keys_of_words
+from wenlei.text.stopwords import builtin_stop_words
+
+# Scores are held for documents by classes.
+_MOST_SCORES = 4_000_000
+
+
+class Trial(NamedTuple):
+    """How a model did on the held-out documents. A prediction of -1 is no answer."""
+
+    labels: np.ndarray
+    predictions: np.ndarray
+    confidence: np.ndarray
+    losses: np.ndarray
+    sharpness: float
+    unknown_term_rate: float
+
+    @property
+    def right(self) -> np.ndarray:
+        return self.predictions == self.labels
+
+
+class Validation(NamedTuple):
+    """A sample's training and held-out rows, over terms selected from the training rows alone."""
+
+    vocabulary: Vocabulary
+    stop_words: np.ndarray
+    classes: int
+    train: TermCounts
+    train_labels: np.ndarray
+    held: TermCounts
+    held_labels: np.ndarray
+
+    @staticmethod
+    def of(sample: Sample, held: np.ndarray, vocabulary: Vocabulary, classes: int) -> "Validation":
+        columns = vocabulary.table.find(sample.keys)
+        train_rows = np.flatnonzero(~held)
+        held_rows = _thinned(np.flatnonzero(held), _MOST_SCORES / classes / held.sum())
+        stop_keys = keys_of_words(builtin_stop_words())
+        stop_words = np.isin(np.arange(len(vocabulary)), vocabulary.table.find(stop_keys))
+        train = sample.counts.take(train_rows, columns), sample.labels[train_rows]
+        kept_back = sample.counts.take(held_rows, columns), sample.labels[held_rows]
+        return Validation(vocabulary, stop_words, classes, *train, *kept_back)
+
+    def smaller(self, most_entries: int, most_classes: int) -> "Validation":
+        """A stand-in that is quick to fit: some of the classes, and some of their training rows."""
+        classes = _thinned(np.arange(self.classes), most_classes / self.classes)
+        train, held = (
+            np.flatnonzero(np.isin(x, classes)) for x in (self.train_labels, self.held_labels)
+        )
+        train = _thinned(train, most_entries / max(np.diff(self.train.offsets)[train].sum(), 1))
+        if len(train) == self.train.rows or not len(train) or not len(held):
+            return self
+        counts = self.train.take(train)
+        used = np.bincount(counts.columns, minlength=len(self.vocabulary)) > 1
+        columns = np.where(used, np.cumsum(used) - 1, -1)
+        return Validation(
+            self.vocabulary.take(np.flatnonzero(used)),
+            self.stop_words[used],
+            len(classes),
+            counts.take(columns=columns),
+            np.searchsorted(classes, self.train_labels[train]),
+            self.held.take(held, columns),
+            np.searchsorted(classes, self.held_labels[held]),
+        )
+
+    def trial(self, settings: TrainSettings) -> Trial:
+        """Fit on the training rows, with the terms that `settings` allow, and calibrate."""
+        allowed = np.isin(KINDS, settings.kinds or KINDS)[self.vocabulary.kinds]
+        if settings.stopwords == "builtin":
+            allowed &= ~self.stop_words
+        rows = np.flatnonzero(allowed)[: settings.features]
+        vocabulary, train, held = self.vocabulary, self.train, self.held
+        if 0 < len(rows) < len(vocabulary):
+            columns = np.full(len(vocabulary), -1)
+            columns[rows] = np.arange(len(rows))
+            vocabulary = vocabulary.take(rows)
+            train, held = train.take(columns=columns), held.take(columns=columns)
+        weighting = vocabulary.weighting(settings)
+        block = Block(weighting.vectors(train), self.train_labels)
+        scorer = training.fit(block, block, self.classes, settings).scorer
+        scores, answered = scorer.scores(weighting.vectors(held)), np.diff(held.offsets) > 0
+        sharpness = calibration.fit_sharpness(scores[answered], self.held_labels[answered])
+        shares = calibration.probabilities(scores, sharpness)
+        own = shares[np.arange(len(shares)), self.held_labels]
+        return Trial(
+            self.held_labels,
+            np.where(answered, scores.argmax(axis=1), -1),
+            shares.max(axis=1),
+            np.square(shares).sum(axis=1) - 2 * own + 1,
+            sharpness,
+            1 - float(vocabulary.known_words(held).sum() / max(held.words.sum(), 1)),
+        )
+
+
+def _thinned(rows: np.ndarray, share: float) -> np.ndarray:
+    """Evenly spaced, so that each class keeps its share."""
+    if share >= 1:
+        return rows
+    return rows[np.linspace(0, len(rows) - 1, max(int(len(rows) * share), 1)).astype(np.int64)]

@@ -1,0 +1,102 @@
+"""`wenlei.load`: classifying in Python, with no JVM."""
+
+import os
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from wenlei.errors import InputError
+from wenlei.model import answers, layout, versions
+from wenlei.model.model import Model, Scored
+from wenlei.settings import AnswerSettings
+from wenlei.text.features import string_array
+
+Strings = Iterable[str | None] | pa.Array | pa.ChunkedArray
+
+
+def load(model_dir: str | os.PathLike[str], version: str | None = None) -> "Classifier":
+    """The newest complete version in a model folder or URI, or the named one."""
+    stored = versions.read(os.fspath(model_dir), version)
+    return Classifier(layout.from_stored(stored.tables, stored.manifest), stored.name)
+
+
+class Classifier:
+    """A stored model. It never changes, and may be used from several threads."""
+
+    def __init__(self, model: Model, version: str) -> None:
+        self.model, self.version = model, version
+
+    def __repr__(self) -> str:
+        size = f"{len(self.classes)} classes, {len(self.model.vocabulary):,} terms"
+        return f"<wenlei {self.model.settings.classifier} model {self.version}: {size}>"
+
+    @property
+    def classes(self) -> list[str]:
+        """The labels, in the order of `predict_proba`'s columns."""
+        return list(self.model.classes)
+
+    @property
+    def terms(self) -> list[str]:
+        """The selected terms, best first."""
+        return self.model.vocabulary.terms.to_pylist()
+
+    def predict(
+        self,
+        texts: Strings,
+        titles: Strings | None = None,
+        *,
+        min_confidence: float | None = None,
+        target_precision: float | None = None,
+    ) -> list[str | None]:
+        """A label for each text. None for a text with no known term, or too little confidence."""
+        wanted = AnswerSettings(min_confidence=min_confidence, target_precision=target_precision)
+        threshold, labels = self.model.threshold(wanted), [*self.model.classes, None]
+        chosen = (answers.decide(scored, threshold)[0] for scored in self._scored(texts, titles))
+        return [labels[number] for numbers in chosen for number in numbers.tolist()]
+
+    def predict_proba(self, texts: Strings, titles: Strings | None = None) -> np.ndarray:
+        """Calibrated probabilities, texts by classes. With no known term, the classes' shares."""
+        parts = (scored.probabilities for scored in self._scored(texts, titles))
+        return np.concatenate([np.empty((0, len(self.model.classes))), *parts])
+
+    def answers(
+        self, texts: Strings, titles: Strings | None = None, **settings: Any
+    ) -> list[dict[str, Any]]:
+        """The rows that `wenlei predict` would write, with its `top_k`, `explain` and so on."""
+        wanted = AnswerSettings(**settings)
+        batches = (answers.answer(self.model, each, wanted) for each in self._scored(texts, titles))
+        return [row for batch in batches for row in batch.to_pylist()]
+
+    def explain(self, text: str, title: str | None = None) -> dict[str, Any]:
+        """The prediction, its confidence, the runners-up, the deciding terms and the sub-topic."""
+        return self.answers([text], [title], top_k=3, explain=True)[0]
+
+    def _scored(self, texts: Strings, titles: Strings | None) -> Iterator[Scored]:
+        bodies = _as_array(texts, "texts")
+        heads = (
+            pa.nulls(len(bodies), pa.string()) if titles is None else _as_array(titles, "titles")
+        )
+        if len(heads) != len(bodies):
+            raise InputError(f"There are {len(bodies):,} texts but {len(heads):,} titles.")
+        return (scored for _, scored in answers.in_slices(self.model, heads, bodies))
+
+
+def _as_array(strings: Strings, name: str) -> pa.Array:
+    if isinstance(strings, pa.Array):
+        return strings
+    if isinstance(strings, pa.ChunkedArray):
+        return strings.cast(pa.large_string()).combine_chunks()
+    if isinstance(strings, str | bytes):
+        raise TypeError(f"{name} must be a list of strings; put a single one in brackets")
+    return string_array(
+        [each if isinstance(each, str) else _missing(each, name) for each in strings]
+    )
+
+
+def _missing(value: Any, name: str) -> str:
+    """pandas marks a missing text as None, NaN or NA."""
+    if value is None or str(value) in ("nan", "<NA>"):
+        return ""
+    raise TypeError(f"{name} must hold strings, not {type(value).__name__}")

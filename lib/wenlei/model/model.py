@@ -1,0 +1,114 @@
+"""A trained model: all that is needed to go from text to class scores."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+
+from wenlei.errors import InputError
+from wenlei.learn import calibration
+from wenlei.learn.scorer import Scorer
+from wenlei.learn.vocabulary import Vocabulary
+from wenlei.learn.weights import Weighting
+from wenlei.settings import AnswerSettings, TrainSettings
+from wenlei.text.counts import TermCounts
+from wenlei.text.features import Recipe
+
+
+class Calibration(NamedTuple):
+    """What the held-out documents showed. Without any, scores are taken as they are."""
+
+    sharpness: float = 1.0
+    precision_curve: tuple[dict[str, float], ...] = ()
+    unknown_term_rate: float | None = None
+
+
+class Seen(NamedTuple):
+    """The sorted fingerprints of a `share` of the training texts, to tell overlap by."""
+
+    fingerprints: np.ndarray
+    share: float
+
+
+class Scored(NamedTuple):
+    """Some documents on their way to an answer. `fingerprints` is empty unless asked for."""
+
+    counts: TermCounts
+    vectors: sparse.csr_array
+    component_scores: np.ndarray
+    probabilities: np.ndarray
+    fingerprints: np.ndarray
+
+    @property
+    def has_terms(self) -> np.ndarray:
+        return np.diff(self.counts.offsets) > 0
+
+
+@dataclass(frozen=True)
+class Model:
+    """`masses` is the number of training documents of each of the scorer's components."""
+
+    settings: TrainSettings
+    recipe: Recipe
+    stop_words: tuple[str, ...]
+    vocabulary: Vocabulary
+    scorer: Scorer
+    masses: np.ndarray
+    class_sizes: dict[str, int]
+    calibration: Calibration
+    seen: Seen
+    facts: dict[str, Any] = field(default_factory=dict)
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: vars(self)[name] for name in self.__dataclass_fields__}
+
+    @cached_property
+    def classes(self) -> list[str]:
+        return list(self.class_sizes)
+
+    @cached_property
+    def weighting(self) -> Weighting:
+        return self.vocabulary.weighting(self.settings)
+
+    @property
+    def rows_at_once(self) -> int:
+        """Bounds the table of documents by components."""
+        return max(min(2_000_000 // len(self.masses), 2048), 1)
+
+    def score(self, titles: pa.Array, texts: pa.Array, fingerprints: bool = False) -> Scored:
+        """A document with no known term gets the classes' shares of the training data."""
+        seed = self.settings.seed if fingerprints else None
+        counts, prints = self.recipe.count(titles, texts, self.vocabulary.table, seed)
+        vectors = self.weighting.vectors(counts)
+        components = self.scorer.component_scores(vectors)
+        scores = self.scorer.class_scores(components)
+        shares = calibration.probabilities(scores, self.calibration.sharpness)
+        scored = Scored(counts, vectors, components, shares, prints)
+        if not scored.has_terms.all():
+            sizes = np.array(list(self.class_sizes.values()))
+            shares[~scored.has_terms] = sizes / sizes.sum()
+        return scored
+
+    def threshold(self, wanted: AnswerSettings) -> float:
+        """The confidence under which there is no answer."""
+        least, target = wanted.min_confidence or 0.0, wanted.target_precision
+        if target is None:
+            return least
+        curve = self.calibration.precision_curve
+        if not curve:
+            raise InputError(
+                "--target-precision needs a model that was trained with held-out documents. "
+                "Train on more documents or with --validation above 0, or use --min-confidence."
+            )
+        reaching = [point["threshold"] for point in curve if point["precision"] >= target]
+        if not reaching:
+            best = max(point["precision"] for point in curve)
+            raise InputError(
+                f"--target-precision {target} is out of this model's reach: "
+                f"its best on held-out documents was {best:.3f}."
+            )
+        # The lowest point answers everything, and so must the model.
+        return max(least, 0.0 if reaching[0] == curve[0]["threshold"] else reaching[0])

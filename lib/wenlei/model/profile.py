@@ -1,0 +1,60 @@
+"""What a model has learned, in words: each class's strongest terms and its sub-topics."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from wenlei.learn.blocks import row_range
+from wenlei.learn.vocabulary import Vocabulary
+from wenlei.learn.weights import heaviest
+from wenlei.model.model import Model
+from wenlei.text.occurrences import WORD
+
+
+def summary(model: Model) -> dict[str, Any]:
+    return {
+        "classifier": model.settings.classifier,
+        "classes": len(model.classes),
+        "terms": len(model.vocabulary),
+        "documents": sum(model.class_sizes.values()),
+    }
+
+
+def class_profiles(model: Model, most: int = 12) -> list[dict[str, Any]]:
+    table, owners, vocabulary = model.scorer.table, model.scorer.owners, model.vocabulary
+    # A weight matters as far as its term occurs, and words read better than parts of them.
+    emphasis = np.log1p(vocabulary.doc_freq) * np.where(vocabulary.kinds == WORD, 1, 1e-3)
+    overall = table.mean(axis=0)
+    profiles = []
+    for number, (label, documents) in enumerate(model.class_sizes.items()):
+        first, last = np.searchsorted(owners, [number, number + 1])
+        components, masses = row_range(table, first, last), model.masses[first:last]
+        shares = masses / max(masses.sum(), 1e-30)
+        mean = sparse.csr_array(shares[None]) @ components
+        sub_topics = []
+        if last - first > 1:
+            found = strongest(components, mean.toarray()[0], emphasis, vocabulary, most)
+            sub_topics = [
+                {"share": float(s), "terms": t} for s, t in zip(shares, found, strict=True)
+            ]
+        terms = strongest(mean, overall, emphasis, vocabulary, most)[0]
+        profiles.append(
+            {"label": label, "documents": documents, "terms": terms, "sub_topics": sub_topics}
+        )
+    return profiles
+
+
+def strongest(
+    rows: sparse.csr_array,
+    usual: np.ndarray,
+    emphasis: np.ndarray,
+    vocabulary: Vocabulary,
+    most: int,
+) -> list[list[str]]:
+    """For each row, the terms whose weights stand furthest above the usual."""
+    contrasts = (rows.data - usual[rows.indices]) * emphasis[rows.indices]
+    entries, offsets = heaviest(contrasts, rows.indptr.astype(np.int64), most)
+    terms = vocabulary.terms.take(rows.indices[entries]).to_pylist()
+    return [terms[start:stop] for start, stop in pairwise(offsets)]

@@ -1,0 +1,22 @@
+"""Stop lists."""
+
+import re
+
+from wenlei.text.features import normalised
+
+# Words that turn or grade a statement. Lists meant for search drop them, but 不好吃 is not 好吃.
+_NEGATION = re.compile("[不没无非别未莫勿否]")
+_MEANINGFUL = frozenset("好大小多上下最很更")
+
+
+def builtin_stop_words() -> list[str]:
+    """The Chinese list of stopwords-iso, less negations and words of degree or direction."""
+    from stopwordsiso import stopwords
+
+    listed = stopwords("zh") - _MEANINGFUL
+    return sorted(set(normalised(word for word in listed if not _NEGATION.search(word))))
+
+
+def parse_stop_words(text: str) -> list[str]:
+    """The words of a user's list. No term holds a blank or a comma, so any of them parts words."""
+    return sorted(set(re.split(r"[\s,;、\"]+", "".join(normalised([text])))) - {""})
