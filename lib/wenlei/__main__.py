@@ -1,0 +1,3 @@
+from wenlei.cli import main
+
+raise SystemExit(main())

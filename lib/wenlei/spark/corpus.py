@@ -1,0 +1,201 @@
+"""The one pass over the text, and the persisted term counts that all later passes read."""
+
+import json
+import math
+import pickle
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, NamedTuple, Protocol, Self
+
+import numpy as np
+import pyarrow as pa
+from pyspark import RDD, StorageLevel
+from pyspark.sql import DataFrame
+
+from wenlei.learn.blocks import Block
+from wenlei.learn.split import Rows, Sample
+from wenlei.learn.tuning import CorpusSize
+from wenlei.learn.vocabulary import Vocabulary
+from wenlei.settings import WeightSettings
+from wenlei.spark.iteration import SparkBlocks
+from wenlei.text.counts import TermCounts, stack
+from wenlei.text.features import Counted
+from wenlei.text.keys import KeyTable
+
+# A block is one row to Spark, of about 6 bytes an entry.
+_BLOCK_ENTRIES = 4_000_000
+_BLOCK_ROWS = 200_000
+_MOST_SAMPLED_ROWS = 200_000
+_ENTRIES_PER_TASK = 200_000_000
+
+
+class TermCounter(Protocol):
+    entries: int
+
+    def add(self, batch: pa.RecordBatch) -> None: ...
+    def result(self) -> Counted: ...
+
+
+class CountedBlock(NamedTuple):
+    """Some documents' term counts. `labels` index `names`, which only this block numbers so."""
+
+    counted: Counted
+    ids: pa.Array
+    labels: np.ndarray
+    names: list[str | None]
+
+    def identities(self) -> list[pa.Array]:
+        """The ids and the labels."""
+        return [self.ids, pa.array(self.names, pa.string()).take(self.labels)]
+
+    def classes(self, numbers: dict[str | None, int]) -> np.ndarray:
+        """Each row's class number, or 0 where classes play no part."""
+        return np.array([numbers.get(name, 0) for name in self.names], np.int32)[self.labels]
+
+
+class Corpus:
+    """Counts `documents` at once, and holds the counts on the executors' disks until closed.
+
+    They need an `id` and a `label` column, and the columns that `new_counter`'s counters read.
+    Counting goes through `mapInArrow`, which hands the kernels Arrow buffers as they are.
+    """
+
+    def __init__(self, documents: DataFrame, new_counter: Callable[[], TermCounter]) -> None:
+        self.spark = documents.sparkSession
+        count = partial(_count_partition, new_counter)
+        # On disk, so that the heap that a run needs does not grow with the corpus.
+        self._packed = documents.mapInArrow(count, "summary string, block binary").persist(
+            StorageLevel.DISK_ONLY
+        )
+        self.class_sizes: Counter[str] = Counter()
+        self.documents = self.entries = 0
+        for row in self._packed.select("summary").collect():
+            sizes, entries = json.loads(row.summary)
+            self.class_sizes.update({name: size for name, size in sizes if name is not None})
+            self.documents += sum(size for _, size in sizes)
+            self.entries += entries
+        self.classes = sorted(self.class_sizes)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._packed.unpersist()
+
+    @property
+    def numbers(self) -> dict[str | None, int]:
+        return {name: number for number, name in enumerate(self.classes)}
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """The documents of each class."""
+        return np.array([self.class_sizes[name] for name in self.classes] or [self.documents])
+
+    @property
+    def size(self) -> CorpusSize:
+        return CorpusSize(self.documents, self.entries, len(self.sizes))
+
+    def ignore_labels(self) -> None:
+        """Put all documents in one class."""
+        self.classes = []
+
+    def blocks(self) -> "RDD[CountedBlock]":
+        """In as few tasks as fill the cores: each task sends back a whole set of sums."""
+        packed = self._packed.select("block").rdd
+        cores = self.spark.sparkContext.defaultParallelism
+        tasks = max(cores, math.ceil(self.entries / _ENTRIES_PER_TASK))
+        if packed.getNumPartitions() > tasks:
+            packed = packed.coalesce(tasks)
+        return packed.map(lambda row: _unpack(row[0]))
+
+    def to_frame(self, rows_of: Callable[[CountedBlock], pa.RecordBatch], schema: str) -> DataFrame:
+        def convert(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            return (rows_of(_unpack(row.as_buffer())) for batch in batches for row in batch[0])
+
+        return self._packed.select("block").mapInArrow(convert, schema)
+
+    def sample(self, most_entries: int, most_rows: int = _MOST_SAMPLED_ROWS) -> Sample:
+        """As large a share of the documents as comes to about `most_entries` entries."""
+        share = min(1.0, most_entries / max(self.entries, 1), most_rows / self.documents)
+        parts = self.blocks().map(partial(_sample_block, Rows(share), self.numbers)).collect()
+        table, keys = KeyTable(), []
+        for at, part in enumerate(parts):
+            columns, firsts = table.add(part.keys)
+            keys.append(part.keys[firsts])
+            parts[at] = part._replace(counts=_widened(part.counts).take(columns=columns))
+        labels = np.concatenate([part.labels for part in parts])
+        fingerprints = np.concatenate([part.fingerprints for part in parts])
+        counts = stack([parts.pop(0).counts for _ in keys])
+        order = np.lexsort((np.diff(counts.offsets), fingerprints, labels))
+        return Sample(
+            counts.take(order), np.concatenate(keys), labels[order], fingerprints[order], share
+        )
+
+    def vectors(self, vocabulary: Vocabulary, settings: WeightSettings) -> SparkBlocks:
+        """The weighted vectors, made when first used."""
+        shared = self.spark.sparkContext.broadcast((vocabulary, settings, self.numbers))
+        return SparkBlocks(self.blocks().map(lambda block: vector_block(block, *shared.value)))
+
+
+def vector_block(
+    block: CountedBlock,
+    vocabulary: Vocabulary,
+    settings: WeightSettings,
+    numbers: dict[str | None, int],
+) -> Block:
+    labels = block.classes(numbers)
+    order = np.argsort(labels, kind="stable")
+    counts = block.counted.counts.take(order, vocabulary.table.find(block.counted.keys))
+    return Block(vocabulary.weighting(settings).vectors(counts), labels[order])
+
+
+def _count_partition(
+    new_counter: Callable[[], TermCounter], batches: Iterator[pa.RecordBatch]
+) -> Iterator[pa.RecordBatch]:
+    counter, names, rows = new_counter(), [], 0
+    for batch in batches:
+        counter.add(batch)
+        names.append(batch.select(["id", "label"]))
+        rows += batch.num_rows
+        if counter.entries >= _BLOCK_ENTRIES or rows >= _BLOCK_ROWS:
+            yield _pack(counter.result(), names)
+            counter, names, rows = new_counter(), [], 0
+    if rows:
+        yield _pack(counter.result(), names)
+
+
+def _pack(counted: Counted, batches: list[pa.RecordBatch]) -> pa.RecordBatch:
+    ids, labels = (pa.concat_arrays([batch[at] for batch in batches]) for at in range(2))
+    encoded = labels.dictionary_encode(null_encoding="encode")
+    numbers, names = encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
+    sizes = list(zip(names, np.bincount(numbers).tolist(), strict=True))
+    block = CountedBlock(counted._replace(counts=_narrowed(counted.counts)), ids, numbers, names)
+    summary = json.dumps([sizes, len(counted.counts.columns)])
+    return pa.record_batch({"summary": [summary], "block": [pickle.dumps(block, protocol=5)]})
+
+
+def _unpack(packed: Any) -> CountedBlock:
+    block: CountedBlock = pickle.loads(packed)
+    return block._replace(counted=block.counted._replace(counts=_widened(block.counted.counts)))
+
+
+def _narrowed(counts: TermCounts) -> TermCounts:
+    """Most counts fit a byte or two, which halves what is stored and sent."""
+    small = (part.astype(np.min_scalar_type(part.max(initial=0))) for part in counts[2:4])
+    return TermCounts(*counts[:2], *small, counts.words)
+
+
+def _widened(counts: TermCounts) -> TermCounts:
+    return TermCounts(*counts[:2], *(part.astype(np.int32) for part in counts[2:4]), counts.words)
+
+
+def _sample_block(rows: Rows, numbers: dict[str | None, int], block: CountedBlock) -> Sample:
+    counts, _, keys, fingerprints = block.counted
+    kept = np.flatnonzero(rows.mask(fingerprints))
+    if len(kept) < counts.rows:
+        counts = counts.take(kept)
+        used = np.bincount(counts.columns, minlength=len(keys)) > 0
+        counts, keys = counts.take(columns=np.cumsum(used) - 1), keys[used]
+    labels = block.classes(numbers)[kept]
+    return Sample(_narrowed(counts), keys, labels, fingerprints[kept], rows.share)

@@ -1,0 +1,43 @@
+"""Each document's core terms."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame
+
+from wenlei.learn.split import Rows
+from wenlei.learn.vocabulary import Vocabulary
+from wenlei.settings import MOST_FEATURES, SelectionSettings, WeightSettings
+from wenlei.spark.corpus import Corpus, CountedBlock
+from wenlei.spark.counts import TermFilter, term_table
+from wenlei.spark.selection import select
+from wenlei.text.features import keys_of_words
+
+_SCHEMA = "id string, label string, keywords array<string>, weights array<float>"
+
+
+def keywords(corpus: Corpus, stop_words: Sequence[str], settings: WeightSettings) -> DataFrame:
+    """Heaviest first. Only the terms that recur are collected; any other is in one document."""
+    corpus.ignore_labels()
+    table = term_table(corpus, TermFilter(stop_words=stop_words, min_df=2), Rows(), corpus.sizes)
+    recurring = select(table, SelectionSettings(selector="df", features=MOST_FEATURES)).vocabulary
+    shared = corpus.spark.sparkContext.broadcast((recurring, keys_of_words(stop_words), settings))
+    return corpus.to_frame(lambda block: _keywords(block, *shared.value), _SCHEMA)
+
+
+def _keywords(
+    block: CountedBlock, recurring: Vocabulary, stop_keys: np.ndarray, settings: WeightSettings
+) -> pa.RecordBatch:
+    counts, terms, keys, _ = block.counted
+    places = recurring.table.find(keys)
+    doc_freq, occurrences = (
+        np.append(x, 1)[places] for x in (recurring.doc_freq, recurring.occurrences)
+    )
+    vocabulary = Vocabulary(terms, doc_freq, occurrences, recurring.documents, 1)
+    counts = counts.take(columns=np.where(np.isin(keys, stop_keys), -1, np.arange(len(keys))))
+    core = vocabulary.weighting(settings).vectors(counts)
+    lists = (
+        pa.ListArray.from_arrays(core.indptr, x) for x in (terms.take(core.indices), core.data)
+    )
+    return pa.record_batch([*block.identities(), *lists], ["id", "label", "keywords", "weights"])

@@ -1,0 +1,51 @@
+"""The segmenter as pandas UDFs. Their Series are backed by Arrow, so no token becomes an object."""
+
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+from pyspark.sql import Column
+from pyspark.sql import functions as F
+
+from wenlei.text.dictionary import Entry
+from wenlei.text.html import strip_pages
+from wenlei.text.parts_of_speech import words_and_tags
+from wenlei.text.segmenter import shared_segmenter
+
+
+def tokens(text: Column, entries: tuple[Entry, ...], strip_html: bool = False) -> Column:
+    """jieba's tokens, as `array<string>`."""
+
+    def cut(texts: pa.Array) -> pa.Array:
+        return shared_segmenter(entries).cut_batch(texts)
+
+    return _on_arrow(cut, "array<string>", strip_html)(text)
+
+
+def tagged_tokens(
+    text: Column,
+    entries: tuple[Entry, ...],
+    patterns: tuple[str, ...] = (),
+    strip_html: bool = False,
+) -> Column:
+    """jieba.posseg's words and tags, as a struct of two arrays; only `patterns`' tags, if given."""
+
+    def tag(texts: pa.Array) -> pa.Table:
+        return words_and_tags(shared_segmenter(entries), texts, patterns)
+
+    return _on_arrow(tag, "tokens array<string>, tags array<string>", strip_html)(text)
+
+
+def _on_arrow(work: Callable[[pa.Array], Any], schema: str, strip_html: bool) -> Any:
+    def convert(series: pd.Series) -> Any:
+        texts = pa.array(series, pa.string(), from_pandas=True)
+        if strip_html:
+            texts = strip_pages(pa.nulls(len(texts), pa.string()), texts)[1]
+        found = work(texts)
+        if isinstance(found, pa.Table):
+            return found.to_pandas(types_mapper=pd.ArrowDtype)
+        return pd.Series(pd.arrays.ArrowExtensionArray(found))
+
+    convert.__annotations__ = {}
+    return F.pandas_udf(convert, schema)  # type: ignore[call-overload]

@@ -1,0 +1,131 @@
+"""From a counted corpus to a model: settle the settings, select, weight and fit."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from wenlei.errors import InputError
+from wenlei.learn import fuzzy, metrics, training, tuning
+from wenlei.learn.split import Rows, Sample
+from wenlei.learn.validation import Trial, Validation
+from wenlei.model.model import Calibration, Model, Seen
+from wenlei.settings import MOST_CLASSES, MOST_PARAMETERS, TrainSettings
+from wenlei.spark.corpus import Corpus
+from wenlei.spark.counts import TermFilter, TermTable, term_table
+from wenlei.spark.progress import Progress
+from wenlei.spark.selection import require_terms, select
+from wenlei.text.features import Recipe
+from wenlei.text.stopwords import builtin_stop_words
+
+
+def train(
+    corpus: Corpus,
+    recipe: Recipe,
+    stop_words: Sequence[str],
+    asked: TrainSettings,
+    progress: Progress,
+) -> Model:
+    """`recipe` and `stop_words` are those of `tuning.with_term_defaults(asked)`."""
+    check_classes(corpus)
+    classes = len(corpus.classes)
+    settings = tuning.with_defaults(asked, corpus.size)
+    with progress.stage("sample"):
+        sample = corpus.sample(settings.sample_size)
+    with progress.stage("tune"):
+        validation = _validation(corpus, sample, settings, stop_words)
+        settings, choices = tuning.tune(asked, settings, validation)
+        trial = validation.trial(settings) if validation else None
+        del validation
+    if settings.stopwords == "builtin":
+        stop_words = builtin_stop_words()
+    with progress.stage("select"):
+        table = term_table(corpus, TermFilter.of(settings, stop_words), Rows(), corpus.sizes)
+        selection = require_terms(select(table, settings))
+    vocabulary = selection.vocabulary
+    _check_size(len(vocabulary), classes, settings)
+    seen = Seen(np.unique(sample.fingerprints), sample.share)
+    with progress.stage("fit"), corpus.vectors(vocabulary, settings) as blocks:
+        start = sample.block(vocabulary, settings)
+        del sample
+        trained = training.fit(start, blocks, classes, settings, progress.round)
+    facts = {
+        "selection": selection.facts,
+        "choices": [choice._asdict() for choice in choices],
+        "metrics": _metrics(trial, corpus.classes) if trial else None,
+        "clustering": _clustering(trained.clustering, progress) if trained.clustering else None,
+    }
+    return Model(
+        settings,
+        Recipe.of(settings, recipe.entries),
+        tuple(stop_words),
+        vocabulary,
+        trained.scorer,
+        trained.masses,
+        {name: corpus.class_sizes[name] for name in corpus.classes},
+        _calibration(trial, facts["metrics"]),
+        seen,
+        facts,
+    )
+
+
+def check_classes(corpus: Corpus) -> None:
+    classes = corpus.classes
+    if len(classes) < 2:
+        found = f"only one class, {classes[0]!r}" if classes else "no labelled documents"
+        raise InputError(f"The input has {found}, and at least two classes are needed.")
+    if len(classes) > MOST_CLASSES:
+        raise InputError(
+            f"The input has {len(classes):,} classes, and the limit is {MOST_CLASSES:,}. "
+            "Is --label-column right?"
+        )
+
+
+def training_table(corpus: Corpus, sample: Sample, rows: Rows, wanted: TermFilter) -> TermTable:
+    """The term table of the sample's rows that are not held out."""
+    labels = sample.labels[rows.mask(sample.fingerprints)]
+    return term_table(corpus, wanted, rows, np.bincount(labels, minlength=len(corpus.classes)))
+
+
+def _validation(
+    corpus: Corpus, sample: Sample, settings: TrainSettings, stop_words: Sequence[str]
+) -> Validation | None:
+    rows = Rows(sample.share, sample.split(), (0.0, settings.validation))
+    held = ~rows.mask(sample.fingerprints)
+    if not held.any() or len(np.unique(sample.labels[~held])) < 2:
+        return None
+    table = training_table(corpus, sample, rows, TermFilter.of(settings, stop_words))
+    vocabulary = select(table, settings).vocabulary
+    if not len(vocabulary):
+        return None
+    _check_size(len(vocabulary), len(corpus.classes), settings)
+    return Validation.of(sample, held, vocabulary, len(corpus.classes))
+
+
+def _check_size(terms: int, classes: int, settings: TrainSettings) -> None:
+    components = classes * ((settings.k or 1) if settings.classifier == "fuzzy-bayes" else 1)
+    if terms * components > MOST_PARAMETERS:
+        raise InputError(
+            f"{terms:,} terms for each of {components:,} classes or sub-topics is over the limit "
+            f"of {MOST_PARAMETERS:,} in all. Lower --features or --k."
+        )
+
+
+def _metrics(trial: Trial, classes: list[str]) -> dict[str, Any]:
+    answered = trial.predictions >= 0
+    histogram = metrics.confidence_histogram(trial.confidence[answered], trial.right[answered])
+    return metrics.measure(
+        metrics.confusion_of(trial.labels, trial.predictions, classes), histogram
+    )
+
+
+def _calibration(trial: Trial | None, measured: Any) -> Calibration:
+    if trial is None:
+        return Calibration()
+    return Calibration(trial.sharpness, tuple(measured["precision_curve"]), trial.unknown_term_rate)
+
+
+def _clustering(fit: fuzzy.Fit, progress: Progress) -> dict[str, Any]:
+    if fit.outcome == "collapsed":
+        progress.warn(fuzzy.COLLAPSE_ADVICE)
+    return {"sub_topics": len(fit.centres.owners), **fit.facts()}

@@ -1,0 +1,56 @@
+"""`wenlei compare`: a table and a plot of methods on one corpus, and the winner's settings."""
+
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from wenlei.config import to_toml
+from wenlei.errors import InputError
+from wenlei.report.charts import comparison_svg
+from wenlei.report.page import render
+from wenlei.settings import CompareSettings, TrainSettings
+from wenlei.storage import Location
+from wenlei.tasks import spreadsheet, words
+from wenlei.tasks.run import Run
+
+
+def perform(run: Run) -> dict[str, Any]:
+    asked, grid = run.request.settings(TrainSettings), run.request.settings(CompareSettings)
+    if not (grid.selectors and grid.sizes and grid.classifiers):
+        raise InputError("--selectors, --sizes and --classifiers each need at least one value.")
+    run.check_output()
+    filters = (False, True) if grid.try_pos else (asked.pos,)
+    bases = [asked.but(pos=pos).as_in_the_sources() for pos in filters]
+    prepared = [(base, words.recipe(run, base), words.stop_words(run, base)) for base in bases]
+    documents = run.read(labels="required")
+    from wenlei.spark.comparison import compare
+
+    output, results = run.output(), []
+    # jieba's tagger cuts some words differently, so the filter needs a segmentation of its own.
+    for base, recipe, stop_words in prepared:
+        corpus = words.count(run, documents, recipe, base.seed)
+        if not results:
+            run.account(output.location)
+        results += compare(corpus, stop_words, base, grid, run)
+    results.sort(key=lambda pair: (-pair[1]["accuracy"], -pair[1]["macro_f1"], pair[1]["features"]))
+    winner, rows = results[0][0], [row for _, row in results]
+    held = rows[0]["documents"]
+    record = run.record(winner, grid, comparison=rows, folds=grid.folds, validation_documents=held)
+    _write_table(output.location, rows)
+    texts = {
+        "_accuracy.svg": comparison_svg(record),
+        "_report.html": render(record),
+        "_best.toml": to_toml(winner.as_dict()),
+    }
+    for name, text in texts.items():
+        (output.location / name).write_bytes(text.encode())
+    output.commit(record)
+    return record
+
+
+def _write_table(folder: Location, rows: list[dict[str, Any]]) -> None:
+    with (folder / "comparison.parquet").open("wb") as stream:
+        pq.write_table(pa.Table.from_pylist(rows), stream)
+    with (folder / "_comparison.csv").open("wb") as stream:
+        spreadsheet.write_rows(stream, list(rows[0]), (list(row.values()) for row in rows))

@@ -1,0 +1,37 @@
+"""`wenlei evaluate`: metrics.json and report.html for a model on labelled documents."""
+
+from typing import Any
+
+from wenlei.model import profile
+from wenlei.report.page import render
+from wenlei.tasks.models import open_model
+from wenlei.tasks.run import Run, as_json, listed
+
+_NOTABLE_OVERLAP = 0.05
+
+
+def perform(run: Run) -> dict[str, Any]:
+    request = run.request
+    opened = open_model(run, request.model, request.version)
+    run.check_output(request.model)
+    documents = run.read(labels="required")
+    from wenlei.spark.prediction import evaluate
+
+    output = run.output()
+    with run.stage("classify"):
+        [evaluation] = evaluate(documents, [opened.model])
+    run.account(output.location)
+    facts = evaluation.facts(opened.model)
+    if unseen := facts["metrics"]["unseen_classes"]:
+        run.warn(f"The model never saw these classes, whose rows count as errors: {listed(unseen)}")
+    if (share := facts["overlap"]["share"]) > _NOTABLE_OVERLAP:
+        run.warn(
+            f"{share:.0%} of these texts were in the training data, which flatters the scores."
+        )
+    # Users' text goes into the report alone: run records end up in schedulers' logs.
+    shown = {"mistakes": facts.pop("mistakes"), "classes": profile.class_profiles(opened.model)}
+    record = run.record(opened.model.settings, model=opened.facts(), **facts)
+    (output.location / "metrics.json").write_bytes(as_json(record["metrics"]))
+    (output.location / "report.html").write_bytes(render({**record, **shown}).encode())
+    output.commit(record)
+    return record

@@ -1,0 +1,25 @@
+"""Opening the model that a command names."""
+
+from typing import Any, NamedTuple
+
+from wenlei.model import layout, profile, versions
+from wenlei.model.model import Model
+from wenlei.tasks.run import Run
+
+
+class Opened(NamedTuple):
+    folder: str
+    stored: versions.Stored
+    model: Model
+
+    def facts(self) -> dict[str, Any]:
+        """The `model` of a run record."""
+        origin = self.stored.manifest.get("origin", self.stored.name)
+        names = {"path": self.folder, "version": self.stored.name, "origin": origin}
+        return {**names, **profile.summary(self.model)}
+
+
+def open_model(run: Run, folder: str, version: str | None) -> Opened:
+    run.reach(folder)
+    stored = versions.read(folder, version)
+    return Opened(folder, stored, layout.from_stored(stored.tables, stored.manifest))

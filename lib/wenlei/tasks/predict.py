@@ -1,0 +1,78 @@
+"""`wenlei predict`: a row of answers for each input row, or for a few texts without Spark."""
+
+from collections import Counter
+from typing import TYPE_CHECKING, Any
+
+from wenlei.model.classifier import Classifier
+from wenlei.model.evaluation import term_drift
+from wenlei.model.model import Model
+from wenlei.settings import AnswerSettings, PredictSettings
+from wenlei.tasks.models import open_model
+from wenlei.tasks.run import Run
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+_KEPT = "keep_"
+
+
+def perform(run: Run) -> dict[str, Any]:
+    request, settings = run.request, run.request.settings(PredictSettings)
+    opened = open_model(run, request.model, request.version)
+    facts = {"model": opened.facts(), "threshold": opened.model.threshold(settings)}
+    if not request.inputs:
+        classifier = Classifier(opened.model, opened.stored.name)
+        found = classifier.answers(request.texts, **request.settings(AnswerSettings).as_dict())
+        run.rows.update(read=len(found), used=len(found))
+        rows = [{"text": text, **row} for text, row in zip(request.texts, found, strict=True)]
+        return run.record(settings, **facts, predictions=rows)
+    run.check_output(request.model)
+    documents = run.read(labels="optional", keep=settings.keep, keep_blank=True)
+    from wenlei.spark.prediction import WORD_COUNTS, predict
+
+    output = run.output()
+    with run.stage("classify"):
+        answers = predict(documents, opened.model, settings).persist()
+        run.cleanup.callback(answers.unpersist)
+        table = _as_written(answers.drop(*WORD_COUNTS), has_labels=bool(run.columns["label"]))
+        if settings.output_format == "csv":
+            output.write_csv(table, "predictions.csv")
+        else:
+            output.write_table(table)
+        run.account(output.location)
+        record = run.record(settings, **facts, **_mix(answers, opened.model))
+    output.commit(record)
+    return record
+
+
+def _as_written(answers: "DataFrame", has_labels: bool) -> "DataFrame":
+    """The answer first. A kept column gets its own name back, unless that is taken."""
+    kept = [name for name in answers.columns if name.startswith(_KEPT)]
+    own = [name for name in answers.columns if name not in ("label", *kept)]
+    own += ["label"] * has_labels
+    names = [name if name[len(_KEPT) :].lower() in own else name[len(_KEPT) :] for name in kept]
+    quoted = ("`" + name.replace("`", "``") + "`" for name in (*own, *kept))
+    return answers.select(*quoted).toDF(*own, *names)
+
+
+def _mix(answers: "DataFrame", model: Model) -> dict[str, Any]:
+    """What was predicted, beside what training saw, so that drift shows."""
+    from pyspark.sql import functions as F
+
+    totals = F.count("*").alias("rows"), F.sum("words"), F.sum("known_words")
+    groups = answers.groupBy("prediction", "reason").agg(*totals).collect()
+    predicted = Counter({row.prediction: row.rows for row in groups if row.prediction is not None})
+    trained = Counter(model.class_sizes)
+    mix = {
+        label: {
+            "predicted": predicted[label] / max(predicted.total(), 1),
+            "training": size / trained.total(),
+        }
+        for label, size in trained.items()
+    }
+    shift = sum(abs(shares["predicted"] - shares["training"]) for shares in mix.values()) / 2
+    words, known_words = (sum(row[at] for row in groups) for at in (3, 4))
+    return {
+        "unanswered": {row.reason: row.rows for row in groups if row.prediction is None},
+        "drift": {**term_drift(model, words, known_words), "label_shift": shift, "label_mix": mix},
+    }

@@ -1,0 +1,32 @@
+"""`--record`: a copy of the run record, for a scheduler that cannot trust exit codes."""
+
+import json
+from typing import Any
+
+from wenlei.errors import InputError
+from wenlei.storage import Location
+from wenlei.tasks.run import as_json
+
+_LARGEST_RECORD = 256 << 20
+
+
+def clear(file: Location) -> Location:
+    """Delete an earlier attempt's record, so that a record there means that this run finished."""
+    if file.exists():
+        if not _is_record(file):
+            raise InputError(f"--record {file} exists and is not a run record. Name a new file.")
+        file.delete()
+    return file
+
+
+def write(file: Location, record: dict[str, Any]) -> None:
+    file.write_bytes(as_json(record))
+
+
+def _is_record(file: Location) -> bool:
+    if file.is_dir() or file.size() > _LARGEST_RECORD:
+        return False
+    try:
+        return "wenlei" in json.loads(file.read_bytes())["versions"]
+    except (ValueError, KeyError, TypeError):
+        return False

@@ -1,0 +1,159 @@
+"""What every command shares: reading the input on Spark, accounting for rows, the run record."""
+
+import json
+import os
+import platform
+import time
+from contextlib import ExitStack
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+from wenlei import __version__
+from wenlei.config import Group
+from wenlei.corpus.settings import InputSettings
+from wenlei.errors import InputError
+from wenlei.storage import Location, needs_spark
+from wenlei.tasks.request import Request
+from wenlei.tasks.terminal import TerminalProgress
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+    from wenlei.tasks.output import Output
+
+
+class Run(TerminalProgress):
+    """One command, in a `with` block. Spark starts when it is first needed."""
+
+    def __init__(self, request: Request) -> None:
+        super().__init__()
+        self.request = request
+        self.cleanup = ExitStack()
+        self.columns: dict[str, str | None] = {}
+        self.rows: dict[str, Any] = {"read": 0, "used": 0, "rejected": 0}
+        self._started, self._clock = datetime.now(UTC), time.perf_counter()
+        self._spark: SparkSession | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: Any) -> None:
+        try:
+            self.cleanup.__exit__(*error)
+        finally:
+            if self._spark is not None:
+                from wenlei.spark import session
+
+                session.stop(self._spark)
+
+    def spark(self) -> "SparkSession":
+        if self._spark is None:
+            with self.stage("start"):
+                from wenlei.spark import session
+
+                self._spark = session.start(f"wenlei {self.request.command}")
+            self.detail = self._tasks_done
+        return self._spark
+
+    def reach(self, path: str) -> Location:
+        """Start Spark now if its Hadoop is the way to `path`."""
+        if needs_spark(path) or (_is_submitted() and not Location.of(path).is_local):
+            self.spark()
+        return Location.of(path)
+
+    def read(
+        self,
+        labels: Literal["required", "optional"],
+        keep: tuple[str, ...] = (),
+        keep_blank: bool = False,
+    ) -> "DataFrame":
+        """The usable rows. After the first action on them, call `account`."""
+        from wenlei.corpus.plan import plan
+
+        request = self.request
+        with self.stage("read"):
+            reading = request.settings(InputSettings)
+            planned = plan(request.inputs, reading, labels=labels, keep=keep, keep_blank=keep_blank)
+            self.cleanup.enter_context(planned)
+        spark = self.spark()
+        from wenlei.spark.preflight import check_workers
+        from wenlei.tasks.accounting import Ledger
+
+        self._ledger = Ledger(planned.documents(spark))
+        written = (
+            [request.output or request.model]
+            if request.output or request.command == "train"
+            else []
+        )
+        check_workers(spark, [*planned.local_paths, *written])
+        self.columns = planned.columns
+        if taken := [f"{role} = {name}" for role, name in self.columns.items() if name]:
+            self.say("Columns: " + ", ".join(taken))
+        if planned.skipped:
+            self.warn(f"Not read, since they do not look like data: {listed(planned.skipped)}")
+        return self._ledger.usable
+
+    def account(self, folder: Location | None) -> None:
+        """Count the rows, fail if too many were rejected, and list those in `folder`."""
+        limit = self.request.settings(InputSettings).max_rejected
+        self.rows = self._ledger.settle(limit, folder / "_rejected" if folder else None)
+        if self.rows["rejected"]:
+            reasons = ", ".join(f"{n:,} {reason}" for reason, n in self.rows["reasons"].items())
+            where = " They are listed in _rejected." if folder else ""
+            self.warn(
+                f"{self.rows['rejected']:,} of {self.rows['read']:,} rows rejected: {reasons}.{where}"
+            )
+        if not self.rows["used"]:
+            raise InputError(f"{', '.join(self.request.inputs)}: there are no usable rows.")
+
+    def check_output(self, *also_read: str) -> None:
+        from wenlei.tasks.output import check_output
+
+        check_output(self.request.output, [*self.request.inputs, *also_read])
+
+    def output(self) -> "Output":
+        from wenlei.tasks.output import Output
+
+        return self.cleanup.enter_context(Output(self.request.output))
+
+    def record(self, *settings: Group, **facts: Any) -> dict[str, Any]:
+        request = self.request
+        return {
+            "command": request.command,
+            "started": self._started.isoformat(timespec="seconds"),
+            "seconds": round(time.perf_counter() - self._clock, 2),
+            "inputs": list(request.inputs),
+            "output": request.output or None,
+            "rows": self.rows,
+            "columns": self.columns,
+            **facts,
+            "settings": {k: v for group in settings for k, v in group.as_dict().items()},
+            "stages": self.stages,
+            "warnings": self.warnings,
+            "versions": {
+                "wenlei": __version__,
+                "spark": self._spark.version if self._spark else None,
+                "python": platform.python_version(),
+            },
+        }
+
+    def _tasks_done(self) -> str:
+        assert self._spark is not None
+        tracker = self._spark.sparkContext.statusTracker()
+        stages = list(filter(None, map(tracker.getStageInfo, tracker.getActiveStageIds())))
+        total = sum(stage.numTasks for stage in stages)
+        done = sum(stage.numCompletedTasks for stage in stages)
+        return f"{done} of {total} tasks" if total else ""
+
+
+def as_json(value: Any) -> bytes:
+    return (json.dumps(value, ensure_ascii=False, indent=2) + "\n").encode(errors="replace")
+
+
+def listed(names: list[str], most: int = 8) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
+
+
+def _is_submitted() -> bool:
+    """Then a store's credentials may be in Spark's settings alone."""
+    return "PYSPARK_GATEWAY_PORT" in os.environ

@@ -1,0 +1,34 @@
+"""`wenlei segment`: jieba's tokens, and tags if asked for, of each document as it is."""
+
+from typing import Any
+
+from wenlei.settings import TokenSettings
+from wenlei.tasks import words
+from wenlei.tasks.run import Run
+
+
+def perform(run: Run) -> dict[str, Any]:
+    settings = run.request.settings(TokenSettings)
+    run.check_output()
+    entries = words.entries(run, settings.user_dict, normalise=False)
+    documents = run.read(labels="optional", keep_blank=True)
+    from wenlei.spark import segmenting
+
+    columns = [documents["id"]]
+    for source, prefix in [("text", "")] + [("title", "title_")] * bool(run.columns["title"]):
+        if settings.pos:
+            both = segmenting.tagged_tokens(
+                documents[source], entries, settings.pos_tags, settings.strip_html
+            )
+            columns += [both[name].alias(prefix + name) for name in ("tokens", "tags")]
+        else:
+            cut = segmenting.tokens(documents[source], entries, settings.strip_html)
+            columns.append(cut.alias(prefix + "tokens"))
+    columns += [documents["label"]] * bool(run.columns["label"])
+    output = run.output()
+    with run.stage("segment"):
+        output.write_table(documents.select(*columns))
+    run.account(output.location)
+    record = run.record(settings)
+    output.commit(record)
+    return record

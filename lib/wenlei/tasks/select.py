@@ -1,0 +1,40 @@
+"""`wenlei select`: every term with all its scores, its rank, and whether it is selected."""
+
+from typing import Any
+
+from wenlei.learn.split import Rows
+from wenlei.learn.tuning import BAYES_FEATURES
+from wenlei.settings import SCORES, SelectSettings
+from wenlei.tasks import words
+from wenlei.tasks.run import Run
+
+_SHOWN_TERMS = 20
+
+
+def perform(run: Run) -> dict[str, Any]:
+    settings = run.request.settings(SelectSettings).as_in_the_sources()
+    settings = settings.defaulting(features=BAYES_FEATURES)
+    run.check_output()
+    recipe, stop_words = words.recipe(run, settings), words.stop_words(run, settings)
+    documents = run.read(labels="required")
+    from wenlei.spark import selection
+    from wenlei.spark.counts import TermFilter, class_counts, term_table
+    from wenlei.spark.scores import column_of
+    from wenlei.spark.training import check_classes
+
+    output = run.output()
+    corpus = words.count(run, documents, recipe)
+    run.account(output.location)
+    check_classes(corpus)
+    table = term_table(corpus, TermFilter.of(settings, stop_words), Rows(), corpus.sizes)
+    terms = selection.scored(table, settings, also=SCORES)
+    with run.stage("select"), selection.ranked(terms, settings, selected_only=False) as ranked:
+        run.cleanup.callback(ranked.persist().unpersist)
+        chosen = selection.require_terms(selection.selection_of(ranked, table, settings))
+        columns = "term", "doc_freq", *map(column_of, SCORES), "band", "rank", "selected"
+        output.write_table(ranked.select(*columns, class_counts(table, corpus.classes)))
+        facts = {**chosen.facts, "selected": len(chosen.vocabulary), "vocabulary": ranked.count()}
+    best = chosen.vocabulary.terms[:_SHOWN_TERMS].to_pylist()
+    record = run.record(settings, selection=facts, best_terms=best)
+    output.commit(record)
+    return record

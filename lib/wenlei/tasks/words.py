@@ -1,0 +1,59 @@
+"""The user's dictionary and stop list, and counting terms with them."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from wenlei.errors import InputError
+from wenlei.settings import TextSettings
+from wenlei.tasks.run import Run, listed
+from wenlei.text.decoding import to_text
+from wenlei.text.dictionary import Entry, parse_user_dict, unusable
+from wenlei.text.features import Counter, Recipe, normalised
+from wenlei.text.stopwords import builtin_stop_words, parse_stop_words
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+    from wenlei.spark.corpus import Corpus
+
+
+def entries(run: Run, path: str | None, normalise: bool) -> tuple[Entry, ...]:
+    if path is None:
+        return ()
+    found = parse_user_dict(_text(run, "--user-dict", path), path)
+    if normalise:
+        words = normalised(entry.word for entry in found)
+        found = [e._replace(word=word) for e, word in zip(found, words, strict=True) if word]
+    if never := unusable(found):
+        run.warn(
+            f"{path}: these words can never be one token, since text is always split at a "
+            f"character in them: {listed(never, 50)}"
+        )
+    return tuple(found)
+
+
+def recipe(run: Run, settings: TextSettings) -> Recipe:
+    return Recipe.of(settings, entries(run, settings.user_dict, normalise=True))
+
+
+def stop_words(run: Run, settings: TextSettings) -> list[str]:
+    if settings.stopwords in (None, "none"):
+        return []
+    if settings.stopwords == "builtin":
+        return builtin_stop_words()
+    return parse_stop_words(_text(run, "--stopwords", str(settings.stopwords)))
+
+
+def count(run: Run, documents: "DataFrame", recipe: Recipe, seed: int = 0) -> "Corpus":
+    """The counted corpus, which lasts as long as the run."""
+    from wenlei.spark.corpus import Corpus
+
+    with run.stage("count"):
+        return run.cleanup.enter_context(Corpus(documents, partial(Counter, recipe, seed)))
+
+
+def _text(run: Run, flag: str, path: str) -> str:
+    location = run.reach(path)
+    if not location.exists() or location.is_dir():
+        raise InputError(f"{flag} {path}: there is no such file.")
+    return to_text(location.read_bytes())
