@@ -1,0 +1,1 @@
+"""wenlei beside its peers. docs/benchmarks.md describes the method."""

@@ -1,0 +1,1 @@
+"""Programs that do wenlei's jobs with other libraries. None of them imports wenlei."""

@@ -1,0 +1,38 @@
+"""The same articles in the forms in which people have them."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import wenlei
+from benchmarks.contestants import BAYES, Bench
+from benchmarks.rows import GIGABYTE, Line, Row, cost, verdict, within
+
+_BOTH_CORES = 1.5
+
+
+def _beside_parquet(corpus: str, title: str, bench: Bench) -> Iterator[Line]:
+    ours, base = bench.wenlei("train", corpus), bench.wenlei("train", "thucnews")
+    yield within(f"`train`, {title}", ours, "Parquet", base, 1.5)
+    terms, expected = (set(wenlei.load(str(each.output)).terms) for each in (ours, base))
+    shown = f"{len(terms):,}", f"Parquet: {len(expected):,}", f"{len(terms & expected):,} shared"
+    yield Line(f"Terms, {title}", *shown, "the same", verdict(terms == expected))
+
+
+def _large_csv(bench: Bench) -> Iterator[Line]:
+    ours = bench.wenlei("train", "10x-csv", *BAYES)
+    size = bench.corpora.as_it_lies("10x-csv").stat().st_size / GIGABYTE
+    busy = ours.usage.cpu_seconds / ours.usage.seconds
+    yield Line(
+        f"`train --classifier bayes`, a {size:.1f} GB CSV (synthetic)",
+        cost(ours),
+        ratio=f"{busy:.2f} cores busy",
+        target=f"at least {_BOTH_CORES}",
+        verdict=verdict(busy >= _BOTH_CORES),
+    )
+
+
+ROWS = {
+    "small-files": Row(partial(_beside_parquet, "small-files", "a file per article")),
+    "gb18030-csv": Row(partial(_beside_parquet, "gb18030-csv", "one GB18030 CSV")),
+    "large-csv": Row(_large_csv),
+}
