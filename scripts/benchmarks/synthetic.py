@@ -15,7 +15,7 @@ _WORDS_PER_DOCUMENT = 80
 _FAMILY = 10
 _TOPIC_WORDS = 60
 # Of a document's words: from its class, from another class of its family, and from neither.
-_SHARES = (0.09, 0.11, 0.80)
+_SHARES = (0.07, 0.13, 0.80)
 
 
 def enlarged(articles: pa.Table, times: int) -> Iterator[pa.Table]:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.peers.words import read, words, write
+from benchmarks.peers.words import read, tokens, tokens_and_characters, write
 
 KINDS = {
     "svc-words": "LinearSVC, words",
@@ -30,14 +30,14 @@ def train(kind: str, texts: list[str], labels: list[str], folder: Path) -> None:
         _train_fasttext(texts, labels, folder)
         return
     from sklearn.feature_extraction.text import TfidfVectorizer
-    from sklearn.pipeline import make_pipeline, make_union
+    from sklearn.pipeline import make_pipeline
     from sklearn.svm import LinearSVC
 
-    shared = {"sublinear_tf": True, "min_df": 1 if len(texts) < _FEW_DOCUMENTS else 2}
-    features = TfidfVectorizer(analyzer=words, **shared)
-    if kind == "svc-characters":
-        characters = TfidfVectorizer(analyzer="char", ngram_range=(1, 2), **shared)
-        features = make_union(features, characters)
+    features = TfidfVectorizer(
+        analyzer=tokens if kind == "svc-words" else tokens_and_characters,
+        sublinear_tf=True,
+        min_df=1 if len(texts) < _FEW_DOCUMENTS else 2,
+    )
     pipeline = make_pipeline(features, LinearSVC(dual=True, random_state=0)).fit(texts, labels)
     with (folder / "model").open("wb") as file:
         pickle.dump(pipeline, file)
@@ -53,7 +53,7 @@ def load(kind: str, folder: Path) -> Callable[[list[str]], list[str]]:
     model = fasttext.load_model(str(folder / "model"))
 
     def predict(texts: list[str]) -> list[str]:
-        answers, _ = model.predict([" ".join(words(text)) for text in texts])
+        answers, _ = model.predict([" ".join(tokens(text)) for text in texts])
         return [answer[0].removeprefix(_LABEL) for answer in answers]
 
     return predict
@@ -66,7 +66,7 @@ def _train_fasttext(texts: list[str], labels: list[str], folder: Path) -> None:
     with lines.open("w", encoding="utf-8") as file:
         # It learns in the order of the file, and some corpora are sorted by class.
         for row in np.random.default_rng(0).permutation(len(texts)):
-            print(_LABEL + labels[row], " ".join(words(texts[row])), file=file)
+            print(_LABEL + labels[row], " ".join(tokens(texts[row])), file=file)
     epochs = 50 if len(texts) < _FEW_DOCUMENTS else 15
     # With two threads fastText 0.9.3 ended in NaN on a corpus that it learns with eleven.
     model = fasttext.train_supervised(str(lines), epoch=epochs, lr=1.0, thread=11, verbose=0)

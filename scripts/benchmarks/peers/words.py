@@ -2,6 +2,7 @@
 
 import string
 from collections.abc import Callable
+from itertools import pairwise
 from pathlib import Path
 
 import pyarrow as pa
@@ -26,8 +27,18 @@ def write(folder: str, columns: dict[str, object]) -> None:
 
 
 def words(text: str, cut: Callable[[str], list[str]] = rjieba.cut) -> list[str]:
-    """No stop list: on the short corpora it costs these classifiers one or two points."""
     return [word for word in cut(text.lower()) if word not in PUNCTUATION]
+
+
+def tokens(text: str) -> list[str]:
+    """With punctuation, which like stop words helps a classifier on short texts."""
+    return [token for token in rjieba.cut(text.lower()) if token not in SPACES]
+
+
+def tokens_and_characters(text: str) -> list[str]:
+    """The prefixes keep characters and pairs apart from the words that look the same."""
+    pairs = [f"\2{first}{second}" for first, second in pairwise(text)]
+    return tokens(text) + [f"\1{character}" for character in text] + pairs
 
 
 def token_lists(texts: list[str]) -> pa.Array:
