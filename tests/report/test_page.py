@@ -96,6 +96,15 @@ def test_thresholds_are_the_lowest_that_reach_each_precision():
     assert expected in page(record).text
 
 
+def test_nothing_is_explained_that_is_not_there():
+    record = records.evaluate()
+    explanations = ("Precision against coverage", "sub-topics", "two characters in a row")
+    assert all(words in page(record).text for words in explanations)
+    record["metrics"]["confusion"] = [{"label": "体育", "prediction": "体育", "count": 200}]
+    record["classes"] = [{"label": "体育", "documents": 9, "terms": ["比赛"], "sub_topics": []}]
+    assert not any(words in page(record).text for words in explanations)
+
+
 def test_training_says_what_it_was_measured_on():
     assert "validation split" in page(records.train()).text
     assert "validation split" not in page(records.evaluate()).text

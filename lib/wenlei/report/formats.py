@@ -49,11 +49,20 @@ def clipped(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
+def with_kinds(terms: Iterable[str]) -> bool:
+    """Whether any of the terms is other than a plain word."""
+    return any(map(_kind, terms))
+
+
+def _kind(term: str) -> str | None:
+    return TERM_KINDS.get(term[:2]) if len(term) > 2 else None
+
+
 def chips(terms: Iterable[str]) -> Markup:
     """Terms as HTML, each with its kind in words in place of its prefix."""
     spans = []
     for term in terms:
-        kind = TERM_KINDS.get(term[:2]) if len(term) > 2 else None
+        kind = _kind(term)
         text = escape(clipped(term[2:] if kind else term, _LONGEST_TERM))
         spans.append(f"<bdi>{text}<small>{kind}</small></bdi>" if kind else f"<bdi>{text}</bdi>")
     return Markup(f'<span class="terms">{" ".join(spans) or MISSING}</span>')

@@ -71,6 +71,7 @@ def _templates() -> Environment:
         percent=formats.percent,
         plain=formats.plain,
     )
+    environment.tests.update(with_kinds=formats.with_kinds)
     environment.globals.update(
         charts=charts, confusion=confusion, fonts=svg.FONTS, operating_points=_operating_points
     )
