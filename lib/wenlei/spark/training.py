@@ -53,7 +53,7 @@ def train(
         "selection": selection.facts,
         "choices": [choice._asdict() for choice in choices],
         "metrics": _metrics(trial, corpus.classes) if trial else None,
-        "clustering": _clustering(trained.clustering, progress) if trained.clustering else None,
+        "sub_topics": _clustering(trained.clustering, progress) if trained.clustering else None,
     }
     return Model(
         settings,
@@ -128,4 +128,4 @@ def _calibration(trial: Trial | None, measured: Any) -> Calibration:
 def _clustering(fit: fuzzy.Fit, progress: Progress) -> dict[str, Any]:
     if fit.outcome == "collapsed":
         progress.warn(fuzzy.COLLAPSE_ADVICE)
-    return {"sub_topics": len(fit.centres.owners), **fit.facts()}
+    return {"count": len(fit.centres.owners), **fit.facts()}

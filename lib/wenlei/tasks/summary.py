@@ -85,7 +85,7 @@ def _model(record: Record) -> Iterator[Part]:
     detail = ""
     if selection.get("low_band_terms"):
         detail = f" (K = {selection['df_split']}, M = {selection['min_ig']:.3g})"
-    topics = f", {record['clustering']['sub_topics']:,} sub-topics" if record["clustering"] else ""
+    topics = f", {record['sub_topics']['count']:,} sub-topics" if record["sub_topics"] else ""
     yield (
         f"Model: {model['classifier']}, {model['classes']:,} classes{topics}, "
         f"{model['terms']:,} terms by {selection['selector']}{detail}"
