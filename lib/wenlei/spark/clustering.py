@@ -6,13 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
+from scipy import sparse
 
 from wenlei.learn import fuzzy, topics
-from wenlei.learn.split import Rows
+from wenlei.learn.blocks import Blocks
+from wenlei.learn.split import Rows, Sample
 from wenlei.learn.tuning import BAYES_FEATURES
 from wenlei.learn.vocabulary import Vocabulary
 from wenlei.model.profile import strongest
-from wenlei.settings import ClusterSettings, SelectionSettings
+from wenlei.settings import ClusterSettings, FuzzySettings, SelectionSettings
 from wenlei.spark.corpus import Corpus, CountedBlock
 from wenlei.spark.counts import TermFilter, term_table
 from wenlei.spark.progress import Progress
@@ -45,16 +47,31 @@ def cluster(
         table = term_table(corpus, wanted, Rows(), corpus.sizes)
         vocabulary = require_terms(select(table, by_frequency)).vocabulary
     with progress.stage("sample"):
-        sample = corpus.sample(
-            settings.sample_size, max(_SAMPLED_DOCUMENTS, 20 * (settings.k or 0))
-        )
-        vectors = sample.block(vocabulary, settings).vectors
-        first, candidates = topics.first_centres(
-            vectors, settings, settings.max_k or _MOST_TOPICS, with_q=True
-        )
+        vectors = topic_sample(corpus, settings).block(vocabulary, settings).vectors
     with progress.stage("fit"), corpus.vectors(vocabulary, settings) as blocks:
-        start = fuzzy.Centres(first, np.zeros(first.shape[0], np.int32))
-        fit = fuzzy.fit(blocks, start, settings, settings.iterations or _ROUNDS, progress.round)
+        centres, facts = fit_topics(vectors, blocks, settings, progress)
+    usual = centres.mean(axis=0) * (centres.shape[0] > 1)
+    shared = corpus.spark.sparkContext.broadcast((vocabulary, centres, settings))
+    return Clusters(
+        corpus.to_frame(lambda block: _memberships(block, *shared.value), _SCHEMA),
+        strongest(centres, usual, np.ones(len(vocabulary)), vocabulary, _TOP_TERMS),
+        facts,
+    )
+
+
+def topic_sample(corpus: Corpus, settings: FuzzySettings) -> Sample:
+    return corpus.sample(settings.sample_size, max(_SAMPLED_DOCUMENTS, 20 * (settings.k or 0)))
+
+
+def fit_topics(
+    sampled: sparse.csr_array, blocks: Blocks, settings: FuzzySettings, progress: Progress
+) -> tuple[sparse.csr_array, dict[str, Any]]:
+    """The centres of `blocks`, started from their `sampled` vectors, and how the fit went."""
+    first, candidates = topics.first_centres(
+        sampled, settings, settings.max_k or _MOST_TOPICS, with_q=True
+    )
+    start = fuzzy.Centres(first, np.zeros(first.shape[0], np.int32))
+    fit = fuzzy.fit(blocks, start, settings, settings.iterations or _ROUNDS, progress.round)
     centres = fit.centres.vectors
     k = centres.shape[0]
     if fit.outcome == "collapsed":
@@ -63,33 +80,30 @@ def cluster(
         progress.warn(f"There are too few distinct documents for {settings.k} topics: k is {k}.")
     elif not settings.k and k > 1 and k == (settings.max_k or _MOST_TOPICS):
         progress.warn(f"k is the largest that was tried, {k}. Raise --max-k to look further.")
-    usual = centres.mean(axis=0) * (k > 1)
-    shared = corpus.spark.sparkContext.broadcast((vocabulary, centres, settings))
-    return Clusters(
-        corpus.to_frame(lambda block: _memberships(block, *shared.value), _SCHEMA),
-        strongest(centres, usual, np.ones(len(vocabulary)), vocabulary, _TOP_TERMS),
-        {
-            "k": k,
-            "chosen": settings.k is None,
-            **fit.facts(),
-            "candidates": [candidate._asdict() for candidate in candidates],
-        },
-    )
+    tried = [candidate._asdict() for candidate in candidates]
+    return centres, {"k": k, "chosen": settings.k is None, **fit.facts(), "candidates": tried}
+
+
+def topic_shares(
+    vectors: sparse.csr_array, centres: sparse.csr_array, fuzzifier: float
+) -> tuple[np.ndarray, pa.Array]:
+    """Memberships and topics. A document with no known term is in all alike, and has no topic."""
+    distances, empty = fuzzy.squared_distances(vectors, centres), np.diff(vectors.indptr) == 0
+    distances[empty] = 1
+    shares = fuzzy.memberships(distances, fuzzifier)
+    return shares, pa.array(shares.argmax(axis=1).astype(np.int32), mask=empty)
 
 
 def _memberships(
     block: CountedBlock, vocabulary: Vocabulary, centres: Any, settings: ClusterSettings
 ) -> pa.RecordBatch:
-    """A document with no known term belongs to all topics alike, and has no `topic`."""
     counts = block.counted.counts.take(columns=vocabulary.table.find(block.counted.keys))
-    distances = fuzzy.squared_distances(vocabulary.weighting(settings).vectors(counts), centres)
-    empty = np.diff(counts.offsets) == 0
-    distances[empty] = 1
-    shares = fuzzy.memberships(distances, settings.fuzzifier)
+    vectors = vocabulary.weighting(settings).vectors(counts)
+    shares, topic = topic_shares(vectors, centres, settings.fuzzifier)
     offsets = np.arange(len(shares) + 1, dtype=np.int32) * shares.shape[1]
     columns = {
-        "topic": pa.array(shares.argmax(axis=1).astype(np.int32), mask=empty),
-        "membership": pa.array(shares.max(axis=1), mask=empty),
+        "topic": topic,
+        "membership": pa.array(shares.max(axis=1), mask=np.asarray(topic.is_null())),
         "memberships": pa.ListArray.from_arrays(offsets, shares.ravel()),
     }
     return pa.record_batch([*block.identities(), *columns.values()], ["id", "label", *columns])

@@ -1,15 +1,19 @@
 """The segmenter as pandas UDFs. Their Series are backed by Arrow, so no token becomes an object."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyspark.sql import Column
 from pyspark.sql import functions as F
 
+from wenlei.text.codepoints import encode
 from wenlei.text.dictionary import Entry
+from wenlei.text.features import Recipe, keys_of_words
 from wenlei.text.html import strip_pages
+from wenlei.text.occurrences import spell
 from wenlei.text.parts_of_speech import words_and_tags
 from wenlei.text.segmenter import shared_segmenter
 
@@ -35,6 +39,22 @@ def tagged_tokens(
         return words_and_tags(shared_segmenter(entries), texts, patterns)
 
     return _on_arrow(tag, "tokens array<string>, tags array<string>", strip_html)(text)
+
+
+def terms(text: Column, recipe: Recipe, stop_words: Sequence[str]) -> Column:
+    """The terms that training would count, in the order of the text, as `array<string>`."""
+    stop_keys = keys_of_words(stop_words)
+
+    def find(texts: pa.Array) -> pa.Array:
+        lists = [pa.array([], pa.list_(pa.string()))]
+        for documents, found in recipe.scan(pa.nulls(len(texts), pa.string()), texts):
+            kept = np.flatnonzero(~np.isin(found.keys, stop_keys))
+            spelled = encode(*spell(documents.texts.codes, found.spans[kept]))
+            offsets = np.searchsorted(kept, found.offsets).astype(np.int32)
+            lists.append(pa.ListArray.from_arrays(offsets, spelled))
+        return pa.concat_arrays(lists)
+
+    return _on_arrow(find, "array<string>", strip_html=False)(text)
 
 
 def _on_arrow(work: Callable[[pa.Array], Any], schema: str, strip_html: bool) -> Any:

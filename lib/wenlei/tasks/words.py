@@ -8,8 +8,8 @@ from wenlei.settings import TextSettings
 from wenlei.tasks.run import Run, listed
 from wenlei.text.decoding import to_text
 from wenlei.text.dictionary import Entry, parse_user_dict, unusable
-from wenlei.text.features import Counter, Recipe, normalised
-from wenlei.text.stopwords import builtin_stop_words, parse_stop_words
+from wenlei.text.features import Counter, Recipe, normalised_entries
+from wenlei.text.stopwords import chosen_stop_words
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -22,8 +22,7 @@ def entries(run: Run, path: str | None, normalise: bool) -> tuple[Entry, ...]:
         return ()
     found = parse_user_dict(_text(run, "--user-dict", path), path)
     if normalise:
-        words = normalised(entry.word for entry in found)
-        found = [e._replace(word=word) for e, word in zip(found, words, strict=True) if word]
+        found = normalised_entries(found)
     if never := unusable(found):
         run.warn(
             f"{path}: these words can never be one token, since text is always split at a "
@@ -37,11 +36,7 @@ def recipe(run: Run, settings: TextSettings) -> Recipe:
 
 
 def stop_words(run: Run, settings: TextSettings) -> list[str]:
-    if settings.stopwords in (None, "none"):
-        return []
-    if settings.stopwords == "builtin":
-        return builtin_stop_words()
-    return parse_stop_words(_text(run, "--stopwords", str(settings.stopwords)))
+    return chosen_stop_words(settings.stopwords, partial(_text, run, "--stopwords"))
 
 
 def count(run: Run, documents: "DataFrame", recipe: Recipe, seed: int = 0) -> "Corpus":

@@ -160,6 +160,12 @@ def normalised(words: Iterable[str]) -> list[str]:
     return _strings(documents.texts).to_pylist()
 
 
+def normalised_entries(entries: Sequence[Entry]) -> list[Entry]:
+    """A user dictionary for normalised text."""
+    words = normalised(entry.word for entry in entries)
+    return [e._replace(word=word) for e, word in zip(entries, words, strict=True) if word]
+
+
 def without_private(texts: pa.Array) -> list[str]:
     """The texts as typed, with an asterisk for each character of a private number or address."""
     codes, offsets = decode(texts)

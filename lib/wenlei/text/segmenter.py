@@ -54,7 +54,7 @@ class Segmenter:
     def __init__(self, user_dict: str | os.PathLike[str] | Iterable[Entry] | None = None) -> None:
         if isinstance(user_dict, str | os.PathLike):
             self.entries = _read_entries(Path(user_dict))
-            _warn_of_unusable(self.unusable, user_dict)
+            warn_of_unusable(self.unusable, user_dict)
         else:
             self.entries = tuple(map(checked, user_dict or ()))
 
@@ -155,7 +155,7 @@ def _read_entries(path: Path) -> tuple[Entry, ...]:
     return tuple(parse_user_dict(to_text(data), str(path)))
 
 
-def _warn_of_unusable(words: list[str], source: object) -> None:
+def warn_of_unusable(words: list[str], source: object) -> None:
     if words:
         shown = ", ".join(words[:10]) + (f" and {len(words) - 10} more" if words[10:] else "")
         warnings.warn(

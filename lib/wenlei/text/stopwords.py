@@ -1,12 +1,20 @@
 """Stop lists."""
 
 import re
+from collections.abc import Callable
 
 from wenlei.text.features import normalised
 
 # Words that turn or grade a statement. Lists meant for search drop them, but 不好吃 is not 好吃.
 _NEGATION = re.compile("[不没无非别未莫勿否]")
 _MEANINGFUL = frozenset("好大小多上下最很更")
+
+
+def chosen_stop_words(choice: str | None, read: Callable[[str], str]) -> list[str]:
+    """The list that the `stopwords` setting names. `read` gives a file's text."""
+    if choice is None or choice == "none":
+        return []
+    return builtin_stop_words() if choice == "builtin" else parse_stop_words(read(choice))
 
 
 def builtin_stop_words() -> list[str]:
