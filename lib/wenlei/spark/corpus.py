@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 import pyarrow as pa
 from pyspark import RDD, StorageLevel
+from pyspark.serializers import NoOpSerializer
 from pyspark.sql import DataFrame
 
 from wenlei.learn.blocks import Block
@@ -102,12 +103,12 @@ class Corpus:
 
     def blocks(self) -> "RDD[CountedBlock]":
         """In as few tasks as fill the cores: each task sends back a whole set of sums."""
-        packed = self._packed.select("block").rdd
+        packed = _as_bytes(self._packed.select("block"))
         cores = self.spark.sparkContext.defaultParallelism
         tasks = max(cores, math.ceil(self.entries / _ENTRIES_PER_TASK))
         if packed.getNumPartitions() > tasks:
             packed = packed.coalesce(tasks)
-        return packed.map(lambda row: _unpack(row[0]))
+        return packed.map(_unpack)
 
     def to_frame(self, rows_of: Callable[[CountedBlock], pa.RecordBatch], schema: str) -> DataFrame:
         def convert(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -148,6 +149,13 @@ def vector_block(
     order = np.argsort(labels, kind="stable")
     counts = block.counted.counts.take(order, vocabulary.table.find(block.counted.keys))
     return Block(vocabulary.weighting(settings).vectors(counts), labels[order])
+
+
+def _as_bytes(frame: DataFrame) -> "RDD[bytes]":
+    """A binary column as an RDD. `frame.rdd` would have the JVM spell each byte as a character."""
+    context = frame.sparkSession.sparkContext
+    binary = context._jvm.org.apache.spark.sql.Encoders.BINARY()  # type: ignore[union-attr]
+    return RDD(getattr(frame._jdf, "as")(binary).toJavaRDD(), context, NoOpSerializer())
 
 
 def _count_partition(
