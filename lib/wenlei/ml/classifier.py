@@ -1,0 +1,125 @@
+"""Vectors to classes."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql.types import DoubleType, StructField
+
+from wenlei.errors import InputError
+from wenlei.learn import calibration, training, tuning
+from wenlei.learn.blocks import Block, unit_rows
+from wenlei.learn.scorer import Scorer
+from wenlei.ml.columns import append_computed, label_column, vector_field
+from wenlei.ml.params import Declared, settings_of
+from wenlei.ml.stage import Fitted, Learner, State, Tables
+from wenlei.ml.vector_corpus import VectorCorpus
+from wenlei.ml.vectors import (
+    dense_vectors,
+    sparse_vectors,
+    stored_matrix,
+    to_features,
+    vector_parts,
+)
+from wenlei.settings import MOST_CLASSES, ClassifierSettings, TrainSettings
+from wenlei.spark.training import check_classes
+
+# One number is fitted, so more would only cost memory.
+_CALIBRATION_ROWS = 2000
+_NEED_NUMBERS = (
+    f"labelCol must hold whole numbers from 0 to {MOST_CLASSES - 1:,}, as StringIndexer gives."
+)
+
+
+class _Params(Declared):
+    _settings = (
+        *settings_of(ClassifierSettings),
+        *settings_of(TrainSettings, ("validation", "keep_similar")),
+    )
+    _columns: ClassVar = {
+        "featuresCol": ("features", "the column of vectors"),
+        "labelCol": ("label", "the column of class numbers, from 0"),
+        "predictionCol": ("prediction", "the new column with the likeliest class's number"),
+        "probabilityCol": ("probability", "the new column of probabilities, a vector"),
+    }
+
+
+class Classifier(_Params, Learner):
+    """Naive Bayes, Bayes over fuzzy sub-topics, or the linear model, which `auto` means here."""
+
+    def _learn(self, dataset: DataFrame) -> "ClassifierModel":
+        asked = TrainSettings.of(self._values())
+        label, numeric = label_column(self, dataset)
+        if not numeric:
+            raise InputError(_NEED_NUMBERS)
+        label = label.cast("double").cast("string")
+        with VectorCorpus(self, dataset, "featuresCol", label, asked.seed) as corpus:
+            check_classes(corpus)
+            corpus.classes = _up_to_largest(corpus.classes)
+            settings, classes = tuning.with_defaults(asked, corpus.size), len(corpus.classes)
+            sample = corpus.sample(settings.sample_size)
+            start = corpus.unit_sample(sample)
+            with corpus.rows(unit=True) as blocks:
+                scorer = training.fit(start, blocks, classes, settings).scorer
+        held = sample.split().within(sample.fingerprints, 0, settings.validation)
+        return ClassifierModel._of((scorer, _sharpness(start, held, classes, settings)))
+
+
+class ClassifierModel(_Params, Fitted):
+    """Vectors to a prediction and calibrated probabilities, in the form of MLlib's classifiers."""
+
+    _learned: tuple[Scorer, float]
+
+    @property
+    def numClasses(self) -> int:
+        return int(self._learned[0].owners[-1]) + 1
+
+    def _transform(self, dataset: DataFrame) -> DataFrame:
+        parts = vector_parts(self, dataset, "featuresCol")
+        fields = [
+            vector_field("probabilityCol", self.numClasses),
+            StructField("predictionCol", DoubleType()),
+        ]
+        return append_computed(self, dataset, parts, fields, _classified, self._learned)
+
+    def _state(self) -> State:
+        scorer, sharpness = self._learned
+        columns = [sparse_vectors(scorer.table), scorer.floors, scorer.biases, scorer.owners]
+        components = pa.table(columns, ["weights", "floor", "bias", "class"])
+        return {"components": components}, {"sharpness": sharpness}
+
+    def _restore(self, tables: Tables, manifest: dict[str, Any]) -> None:
+        weights, *numbers = tables["components"].columns
+        scorer = Scorer(stored_matrix(weights), *(each.to_numpy() for each in numbers))
+        self._learned = scorer, manifest["sharpness"]
+
+
+def _up_to_largest(labels: list[str]) -> list[str]:
+    """A class that a fold lacks keeps its place: evaluators index probabilities by label."""
+    numbers = [float(label) for label in labels]
+    if not all(number.is_integer() and 0 <= number < MOST_CLASSES for number in numbers):
+        raise InputError(_NEED_NUMBERS)
+    return [str(float(number)) for number in range(int(max(numbers)) + 1)]
+
+
+def _sharpness(sample: Block, held: np.ndarray, classes: int, settings: TrainSettings) -> float:
+    """Judged on the `held` rows, by a model of the sample's other rows."""
+    rest = sample.take(np.flatnonzero(~held))
+    # A class without documents scores so far below the others that it would flatten them all.
+    present = np.unique(rest.labels)
+    rows = np.flatnonzero(held & np.isin(sample.labels, present))
+    if not len(rows) or len(present) < 2:
+        return 1.0
+    judged = sample.take(rows[:: len(rows) // _CALIBRATION_ROWS + 1])
+    scores = training.fit(rest, rest, classes, settings).scorer.scores(judged.vectors)
+    return calibration.fit_sharpness(scores[:, present], np.searchsorted(present, judged.labels))
+
+
+def _classified(state: tuple[Scorer, float], *parts: pa.Array) -> dict[str, pa.Array]:
+    scorer, sharpness = state
+    scores = scorer.scores(unit_rows(to_features(scorer.table.shape[1], *parts)))
+    return {
+        "probabilityCol": dense_vectors(calibration.probabilities(scores, sharpness)),
+        "predictionCol": pa.array(scores.argmax(axis=1).astype(np.float64)),
+    }

@@ -1,0 +1,129 @@
+"""Finding a stage's input columns, and appending its outputs.
+
+Outputs come from a scalar UDF, so the other columns never leave the JVM, and streams work.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import pyarrow as pa
+from pyspark.ml.linalg import VectorUDT
+from pyspark.ml.param import Params
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import to_arrow_schema
+from pyspark.sql.types import DataType, NullType, NumericType, StringType, StructField, StructType
+
+from wenlei.errors import InputError
+
+Work = Callable[..., Mapping[str, pa.Array]]
+
+
+def input_column(stage: Params, dataset: DataFrame, param: str) -> tuple[Column, StructField]:
+    """The column that `param` names: as it is spelled, or else as a path into a struct."""
+    name = stage.getOrDefault(param)
+    if _has(dataset, name):
+        column = F.col("`" + name.replace("`", "``") + "`")
+    elif "." in name and _has(dataset, name.partition(".")[0]):
+        column = F.col(name)
+    else:
+        raise InputError(
+            f"{type(stage).__name__}'s {param} is {name!r}, and there is no such column among "
+            f"{', '.join(dataset.columns)}."
+        )
+    return column, dataset.select(column).schema[0]
+
+
+def wrong_type(param: str, field: StructField, wanted: str) -> InputError:
+    kind = field.dataType.simpleString()
+    return InputError(f"{param} {field.name!r} must hold {wanted}, not {kind}.")
+
+
+def text_column(stage: Params, dataset: DataFrame, param: str) -> Column:
+    """Null is empty."""
+    column, field = input_column(stage, dataset, param)
+    if not isinstance(field.dataType, StringType | NullType):
+        raise wrong_type(param, field, "strings")
+    return F.coalesce(column.cast("string"), F.lit(""))
+
+
+def label_column(stage: Params, dataset: DataFrame) -> tuple[Column, bool]:
+    """The labels as strings, null where there is none, and whether they were numbers."""
+    column, field = input_column(stage, dataset, "labelCol")
+    if isinstance(field.dataType, NumericType):
+        return F.when(~F.isnan(column), column.cast("string")), True
+    trimmed = F.regexp_replace(column.cast("string"), r"(?U)^\s+|\s+$", "")
+    return F.when(trimmed != "", trimmed), False
+
+
+def vector_field(name: str, width: int) -> StructField:
+    """With its width in the metadata, where later stages look before they run a job to see."""
+    return StructField(name, VectorUDT(), metadata={"ml_attr": {"num_attrs": width}})
+
+
+def append(stage: Params, dataset: DataFrame, outputs: Sequence[tuple[str, Any, Any]]) -> DataFrame:
+    """Add each (Param, column, metadata) under the name that the Param gives."""
+    columns = []
+    for param, column, metadata in outputs:
+        name = stage.getOrDefault(param)
+        if _has(dataset, name):
+            raise InputError(
+                f"There is already a column {name!r}. Give {type(stage).__name__} another {param}."
+            )
+        columns.append(column.alias(name, metadata=metadata))
+    return dataset.select("*", *columns)
+
+
+def append_computed(
+    stage: Params,
+    dataset: DataFrame,
+    inputs: Sequence[Column],
+    fields: Sequence[StructField],
+    work: Work,
+    state: Any,
+    rows_at_once: int = 2048,
+) -> DataFrame:
+    """Add what `work(state, *arrays)` returns. `fields` and its keys are named after Params.
+
+    An output whose Param is empty is left out.
+    """
+    wanted = StructType([field for field in fields if stage.getOrDefault(field.name)])
+    if not wanted:
+        return dataset
+    shared, schema = dataset.sparkSession.sparkContext.broadcast(state), to_arrow_schema(wanted)
+
+    def compute(arrays: Sequence[pa.Array]) -> pa.Table:
+        parts = []
+        for start in range(0, len(arrays[0]), rows_at_once):
+            found = work(shared.value, *(each.slice(start, rows_at_once) for each in arrays))
+            parts.append(pa.record_batch({name: found[name] for name in schema.names}).cast(schema))
+        return pa.Table.from_batches(parts, schema)
+
+    result = _udf(compute, dataset.select(*inputs).schema, wanted)(*inputs)
+    return append(stage, dataset, [(f.name, result[f.name], f.metadata) for f in wanted])
+
+
+def _udf(compute: Callable[[Any], pa.Table], given: StructType, wanted: DataType) -> Any:
+    """Before 4.1 Spark has no Arrow UDF, and its pandas UDF makes an object of every list."""
+    kinds = to_arrow_schema(given).types
+
+    def on_arrow(*arrays: Any) -> Any:
+        table = compute(arrays)
+        columns = [column.combine_chunks() for column in table.columns]
+        return pa.StructArray.from_arrays(columns, fields=list(table.schema))
+
+    def on_pandas(*series: Any) -> Any:
+        pairs = zip(series, kinds, strict=True)
+        return compute([pa.array(each, kind, from_pandas=True) for each, kind in pairs]).to_pandas()
+
+    # Spark would take these for a statement of the kind of UDF.
+    on_arrow.__annotations__ = on_pandas.__annotations__ = {}
+    if hasattr(F, "arrow_udf"):
+        return F.arrow_udf(on_arrow, wanted)  # type: ignore[call-overload]
+    return F.pandas_udf(on_pandas, wanted)  # type: ignore[call-overload]
+
+
+def _has(dataset: DataFrame, name: str) -> bool:
+    if dataset.sparkSession.conf.get("spark.sql.caseSensitive") == "true":
+        return name in dataset.columns
+    return name.lower() in map(str.lower, dataset.columns)

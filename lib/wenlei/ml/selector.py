@@ -1,0 +1,125 @@
+"""Tokens to counts of the selected terms."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+from scipy import sparse
+
+from wenlei.learn.split import Rows
+from wenlei.learn.vocabulary import Vocabulary
+from wenlei.ml.columns import append_computed, input_column, label_column, vector_field, wrong_type
+from wenlei.ml.params import Declared, settings_of
+from wenlei.ml.stage import Fitted, Learner, State, Tables
+from wenlei.ml.vectors import lengths_of, sparse_vectors
+from wenlei.settings import SelectionSettings, SelectSettings
+from wenlei.spark.corpus import Corpus
+from wenlei.spark.counts import TermFilter, term_table
+from wenlei.spark.selection import require_terms, select
+from wenlei.spark.training import check_classes
+from wenlei.text.codepoints import decode
+from wenlei.text.counts import TermCounts, tally
+from wenlei.text.features import Counted
+from wenlei.text.keys import KeyTable
+from wenlei.text.occurrences import keys_of
+
+
+class _Params(Declared):
+    _settings = settings_of(SelectionSettings)
+    _columns: ClassVar = {
+        "inputCol": ("tokens", "the column of tokens"),
+        "labelCol": ("label", "the column of labels, strings or numbers"),
+        "outputCol": ("counts", "the new column of count vectors"),
+    }
+
+    def _tokens(self, dataset: DataFrame) -> Column:
+        column, field = input_column(self, dataset, "inputCol")
+        if field.dataType.simpleString() != "array<string>":
+            raise wrong_type("inputCol", field, "arrays of strings")
+        return column
+
+
+class TermSelector(_Params, Learner):
+    """Ranks terms as `wenlei select` does, and keeps the best."""
+
+    def _learn(self, dataset: DataFrame) -> "TermSelectorModel":
+        settings = SelectSettings.of(self._values())
+        columns = F.lit(""), label_column(self, dataset)[0], self._tokens(dataset)
+        documents = dataset.select(*columns).toDF("id", "label", "tokens")
+        with Corpus(documents.where("label is not null"), _TokenCounter) as corpus:
+            check_classes(corpus)
+            table = term_table(corpus, TermFilter.of(settings, ()), Rows(), corpus.sizes)
+            return TermSelectorModel._of(require_terms(select(table, settings)).vocabulary)
+
+
+class TermSelectorModel(_Params, Fitted):
+    """Tokens to sparse count vectors, as from MLlib's `CountVectorizerModel`."""
+
+    _learned: Vocabulary
+
+    @property
+    def vocabulary(self) -> list[str]:
+        """The term of each column, best first."""
+        return self._learned.terms.to_pylist()
+
+    def _transform(self, dataset: DataFrame) -> DataFrame:
+        fields = [vector_field("outputCol", len(self._learned))]
+        return append_computed(
+            self, dataset, [self._tokens(dataset)], fields, _count_vectors, self._learned
+        )
+
+    def _state(self) -> State:
+        return vocabulary_state(self._learned)
+
+    def _restore(self, tables: Tables, manifest: dict[str, Any]) -> None:
+        self._learned = stored_vocabulary(tables, manifest)
+
+
+def vocabulary_state(vocabulary: Vocabulary) -> State:
+    columns = [vocabulary.terms, vocabulary.doc_freq, vocabulary.occurrences]
+    sizes = {"documents": int(vocabulary.documents), "classes": vocabulary.classes}
+    return {"terms": pa.table(columns, ["term", "doc_freq", "occurrences"])}, sizes
+
+
+def stored_vocabulary(tables: Tables, manifest: dict[str, Any]) -> Vocabulary:
+    terms, *counts = (column.combine_chunks() for column in tables["terms"].columns)
+    doc_freq, occurrences = map(np.asarray, counts)
+    return Vocabulary(terms, doc_freq, occurrences, manifest["documents"], manifest["classes"])
+
+
+class _TokenCounter:
+    """Counts when the block is full. Until then its tokens stand in for its entries."""
+
+    def __init__(self) -> None:
+        self._lists: list[pa.Array] = []
+        self.entries = 0
+
+    def add(self, batch: pa.RecordBatch) -> None:
+        self._lists.append(batch["tokens"])
+        self.entries += int(lengths_of(batch["tokens"]).sum())
+
+    def result(self) -> Counted:
+        lists, table = pa.concat_arrays(self._lists), KeyTable()
+        tokens = lists.flatten()
+        codes, offsets = decode(tokens)
+        keys, spelled = keys_of(codes, offsets), np.flatnonzero(np.diff(offsets))
+        # An empty or null token is no term.
+        columns = np.full(len(keys), -1, np.int32)
+        columns[spelled], firsts = table.add(keys[spelled])
+        new, unsampled = spelled[firsts], np.zeros(len(lists), np.uint64)
+        return Counted(_tallied(lists, columns, table.size), tokens.take(new), keys[new], unsampled)
+
+
+def _tallied(lists: pa.Array, columns: np.ndarray, width: int) -> TermCounts:
+    lengths = lengths_of(lists)
+    bounds = np.concatenate([[0], np.cumsum(lengths)])
+    return TermCounts(*tally(columns, np.zeros_like(columns), bounds, width), lengths)
+
+
+def _count_vectors(vocabulary: Vocabulary, lists: pa.Array) -> dict[str, pa.Array]:
+    columns = vocabulary.table.find(keys_of(*decode(lists.flatten())))
+    counts = _tallied(lists, columns, len(vocabulary))
+    parts = counts.counts, counts.columns, counts.offsets
+    return {"outputCol": sparse_vectors(sparse.csr_array(parts, (counts.rows, len(vocabulary))))}

@@ -1,0 +1,97 @@
+"""What all stages share: Params, saving and loading, and the step from estimator to model."""
+
+from typing import Any, ClassVar, Self
+
+import pyarrow as pa
+from pyspark.ml import Estimator, Model
+from pyspark.ml.util import DefaultParamsReader, DefaultParamsWriter, MLReadable, MLWritable
+from pyspark.sql import DataFrame, SparkSession
+
+from wenlei import storage
+from wenlei.errors import InputError
+from wenlei.ml.params import Declared, naming_params
+from wenlei.model import versions
+
+Tables = dict[str, pa.Table]
+State = tuple[Tables, dict[str, Any]]
+
+
+class Stage(Declared, MLReadable, MLWritable):
+    """Saved as Spark's `metadata` and, if there is more than Params, a wenlei `model` folder."""
+
+    _has_state: ClassVar[bool] = False
+
+    def write(self) -> DefaultParamsWriter:
+        return _Writer(self)
+
+    @classmethod
+    def read(cls) -> DefaultParamsReader:
+        return _Reader(cls)  # type: ignore[arg-type]
+
+    def _state(self) -> State:
+        """The Parquet tables and the JSON manifest to save."""
+        raise NotImplementedError
+
+    def _restore(self, tables: Tables, manifest: dict[str, Any]) -> None:
+        raise NotImplementedError
+
+
+class Fitted(Stage, Model):
+    """A model. `_learned` is whatever its estimator found."""
+
+    _has_state = True
+    _learned: Any
+
+    @classmethod
+    def _of(cls, learned: Any) -> Self:
+        model = cls()
+        model._learned = learned
+        return model
+
+
+class Learner(Stage, Estimator):
+    def _fit(self, dataset: DataFrame) -> Any:
+        if dataset.isStreaming:
+            raise InputError(f"{type(self).__name__} cannot be fitted on a stream.")
+        with naming_params():
+            model = self._learn(dataset)
+        # With one uid, as in MLlib, a ParamMap for the estimator also applies to its model.
+        return self._copyValues(model._resetUid(self.uid))
+
+    def _learn(self, dataset: DataFrame) -> Fitted:
+        raise NotImplementedError
+
+
+def reach_hadoop() -> None:
+    """Let URIs go through the running session's filesystems, even if wenlei did not start it."""
+    if spark := SparkSession._instantiatedSession:
+        storage.use_hadoop(spark._jvm, spark.sparkContext._jsc.hadoopConfiguration())
+
+
+class _Writer(DefaultParamsWriter):
+    instance: Stage
+
+    def saveImpl(self, path: str) -> None:
+        state = self.instance._state() if self.instance._has_state else None
+        super().saveImpl(path)
+        if state:
+            versions.Draft(_model_folder(self.sparkSession, path)).commit(*state)
+
+
+class _Reader(DefaultParamsReader):
+    def load(self, path: str) -> Any:
+        stage = super().load(path)
+        if not isinstance(stage, self.cls):
+            raise InputError(f"{path} holds a {type(stage).__name__}, not a {self.cls.__name__}.")
+        if isinstance(stage, Stage) and stage._has_state:
+            stored = versions.read(_model_folder(self.sparkSession, path))
+            stage._restore(stored.tables, stored.manifest)
+        return stage
+
+
+def _model_folder(spark: Any, path: str) -> str:
+    """Beside the metadata: to Spark a bare path is on the default filesystem, not the local one."""
+    reach_hadoop()
+    place = spark._jvm.org.apache.hadoop.fs.Path(path, "model")
+    filesystem = place.getFileSystem(spark.sparkContext._jsc.hadoopConfiguration())
+    return str(filesystem.makeQualified(place).toString())

@@ -1,0 +1,159 @@
+"""Text to labels in one stage: `wenlei train` and `wenlei predict`."""
+
+import os
+from functools import partial
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import from_arrow_schema
+from pyspark.sql.types import DoubleType, StringType, StructField
+
+from wenlei.learn import tuning
+from wenlei.ml.columns import append_computed, label_column, text_column, vector_field
+from wenlei.ml.params import Declared, camel, naming_params, settings_of
+from wenlei.ml.stage import Fitted, Learner, State, Tables, reach_hadoop
+from wenlei.ml.vectors import dense_vectors
+from wenlei.ml.word_lists import WithWordLists
+from wenlei.model import answers, layout, versions
+from wenlei.model.model import Model
+from wenlei.settings import AnswerSettings, TrainSettings
+from wenlei.spark.corpus import Corpus
+from wenlei.spark.progress import Progress
+from wenlei.spark.training import train
+from wenlei.text.features import Counter, Recipe
+
+
+class _Learned(NamedTuple):
+    """A model's labels are always strings. `numeric` says that they were numbers before."""
+
+    model: Model
+    numeric: bool
+
+    @property
+    def labels(self) -> list[Any]:
+        return [float(name) if self.numeric else name for name in self.model.classes]
+
+
+class _Params(Declared):
+    _settings = (*settings_of(TrainSettings), *settings_of(AnswerSettings))
+    _columns: ClassVar = {
+        "textCol": ("text", "the column of text"),
+        "titleCol": ("title", "the column of titles; the default is used only if it is there"),
+        "labelCol": ("label", "the column of labels, strings or numbers"),
+        "predictionCol": ("prediction", "the new column of labels"),
+        "confidenceCol": ("confidence", "the new column with the best label's probability"),
+        "probabilityCol": ("probability", "the new column of probabilities, a vector"),
+        "reasonCol": ("", "a new column that says why a row has no prediction"),
+        "topCol": ("top", "with topK, the new column of the likeliest labels"),
+        "termsCol": ("terms", "with explain, the new column of the deciding terms"),
+        "subTopicCol": ("sub_topic", "with explain, the new column of sub-topics"),
+    }
+
+    def _title_and_text(self, dataset: DataFrame) -> list[Column]:
+        name = self.getOrDefault("titleCol")
+        found = [field.dataType for field in dataset.schema if field.name.lower() == name]
+        titled = name and (self.isSet("titleCol") or found == [StringType()])
+        title = text_column(self, dataset, "titleCol") if titled else F.lit("")
+        return [title, text_column(self, dataset, "textCol")]
+
+
+class TextClassifier(_Params, WithWordLists, Learner):
+    """The whole of `wenlei train`. Rows without a label or without text are left out."""
+
+    def _learn(self, dataset: DataFrame) -> "TextClassifierModel":
+        asked = TrainSettings.of(self._values())
+        counting = tuning.with_term_defaults(asked)
+        recipe = Recipe.of(counting, self._entries(normalise=True))
+        stop_words = self._stop_words(counting.stopwords)
+        label, numeric = label_column(self, dataset)
+        documents = (
+            dataset.select(F.lit(""), label, *self._title_and_text(dataset))
+            .toDF("id", "label", "title", "text")
+            .where("label is not null")
+            .where(F.col("text").rlike(r"(?U)\S") | F.col("title").rlike(r"(?U)\S"))
+        )
+        with Corpus(documents, partial(Counter, recipe, asked.seed)) as corpus:
+            model = train(corpus, recipe, stop_words, asked, Progress())
+        return TextClassifierModel._trained(model, numeric)
+
+
+class TextClassifierModel(_Params, Fitted):
+    """Classifies the text of any DataFrame or stream, by the code that `wenlei.load` uses."""
+
+    _learned: _Learned
+
+    @property
+    def classes(self) -> list[Any]:
+        """The labels, in the order of the probability vector."""
+        return sorted(self._learned.labels)
+
+    @property
+    def vocabulary(self) -> list[str]:
+        """The selected terms, best first."""
+        return self._learned.model.vocabulary.terms.to_pylist()
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """The metrics on held-out documents, and the choices that training made."""
+        return self._learned.model.facts
+
+    @classmethod
+    def _trained(cls, model: Model, numeric: bool) -> "TextClassifierModel":
+        settled = {camel(name): value for name, value in model.settings.as_dict().items()}
+        return cls._of(_Learned(model, numeric)).setParams(**settled)
+
+    def _transform(self, dataset: DataFrame) -> DataFrame:
+        (model, numeric), wanted = self._learned, AnswerSettings.of(self._values())
+        with naming_params():
+            model.threshold(wanted)  # A precision out of reach fails here, not on the workers.
+        kinds = {_param(f.name): f.dataType for f in from_arrow_schema(answers.schema(wanted))}
+        if numeric:
+            kinds["predictionCol"] = DoubleType()
+        fields = [StructField(name, kind) for name, kind in kinds.items()]
+        fields.append(vector_field("probabilityCol", len(model.classes)))
+        inputs, state = self._title_and_text(dataset), (self._learned, wanted)
+        return append_computed(self, dataset, inputs, fields, _answers, state, model.rows_at_once)
+
+    def _state(self) -> State:
+        tables, manifest = layout.to_stored(self._learned.model)
+        return tables, {**manifest, "numeric_labels": self._learned.numeric}
+
+    def _restore(self, tables: Tables, manifest: dict[str, Any]) -> None:
+        self._learned = _stored(tables, manifest)
+
+
+def load(
+    model_dir: str | os.PathLike[str], version: str | None = None, **params: Any
+) -> TextClassifierModel:
+    """A model from `wenlei train`, as a stage with these Params. By default the newest version."""
+    reach_hadoop()
+    stored = versions.read(os.fspath(model_dir), version)
+    learned = _stored(stored.tables, stored.manifest)
+    return TextClassifierModel._trained(*learned).setParams(**params)
+
+
+def _stored(tables: Tables, manifest: dict[str, Any]) -> _Learned:
+    return _Learned(layout.from_stored(tables, manifest), manifest.get("numeric_labels", False))
+
+
+def _param(answer: str) -> str:
+    return camel(answer) + "Col"
+
+
+def _answers(
+    state: tuple[_Learned, AnswerSettings], titles: pa.Array, texts: pa.Array
+) -> dict[str, pa.Array]:
+    learned, wanted = state
+    model, labels = learned.model, np.array(learned.labels)
+    scored = model.score(titles, texts)
+    batch = answers.answer(model, scored, wanted)
+    found = {_param(name): batch[name] for name in batch.schema.names}
+    found["probabilityCol"] = dense_vectors(scored.probabilities[:, np.argsort(labels)])
+    if learned.numeric:
+        # MLlib's evaluators fail on a null, so there is none unless a threshold asks for it.
+        unsure = np.asarray(batch["prediction"].is_null()) & (model.threshold(wanted) > 0)
+        found["predictionCol"] = pa.array(labels[scored.probabilities.argmax(axis=1)], mask=unsure)
+    return found

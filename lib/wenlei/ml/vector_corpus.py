@@ -1,0 +1,82 @@
+"""A column of vectors as a `Corpus`, which persists, samples and deals out its rows."""
+
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+from pyspark.ml.param import Params
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+from scipy import sparse
+
+from wenlei.errors import InputError
+from wenlei.learn.blocks import Block, unit_rows
+from wenlei.learn.split import Sample
+from wenlei.ml.vectors import PARTS, to_features, vector_parts, vector_width
+from wenlei.spark.corpus import Corpus, CountedBlock
+from wenlei.spark.iteration import SparkBlocks
+from wenlei.text.counts import TermCounts
+from wenlei.text.features import Counted
+from wenlei.text.occurrences import fingerprints
+
+
+class VectorCorpus(Corpus):
+    """A term's key is its column, and its count is the bits of its 32-bit weight.
+
+    Rows without a vector are left out and so, if `label` is given, are those without a label.
+    """
+
+    def __init__(
+        self, stage: Params, dataset: DataFrame, param: str, label: Column | None, seed: int = 0
+    ) -> None:
+        parts = vector_parts(stage, dataset, param)
+        self.width = vector_width(stage, dataset, param)
+        nothing = F.lit(None).cast("string")
+        rows = dataset.select(nothing, nothing if label is None else label, *parts)
+        usable = "`values` is not null" + ("" if label is None else " and label is not null")
+        rows = rows.toDF("id", "label", *PARTS).where(usable)
+        super().__init__(rows, partial(_VectorCounter, self.width, seed))
+        if not self.entries:
+            self.__exit__()
+            raise InputError("There is nothing to learn from: no rows, or only empty vectors.")
+
+    def rows(self, unit: bool) -> SparkBlocks:
+        """The vectors as given, or at unit length."""
+        return SparkBlocks(self.blocks().map(partial(_block, self.width, self.numbers, unit)))
+
+    def unit_sample(self, sample: Sample) -> Block:
+        matrix = _matrix(sample.counts.take(columns=sample.keys), self.width)
+        return Block(unit_rows(matrix), sample.labels)
+
+
+class _VectorCounter:
+    def __init__(self, width: int, seed: int) -> None:
+        self._width, self._seed = width, seed
+        self._matrices: list[sparse.csr_array] = []
+        self.entries = 0
+
+    def add(self, batch: pa.RecordBatch) -> None:
+        self._matrices.append(to_features(self._width, *(batch[part] for part in PARTS)))
+        self.entries += self._matrices[-1].nnz
+
+    def result(self) -> Counted:
+        matrix = sparse.vstack(self._matrices, format="csr")
+        offsets, columns = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32)
+        bits, lengths = matrix.data.view(np.int32), np.diff(offsets).astype(np.int32)
+        counts = TermCounts(offsets, columns, bits, np.zeros_like(bits), lengths)
+        prints = fingerprints(
+            (columns ^ bits).view(np.uint32), offsets[:-1], offsets[1:], self._seed
+        )
+        return Counted(counts, pa.nulls(0), np.arange(self._width, dtype=np.uint64), prints)
+
+
+def _matrix(counts: TermCounts, width: int) -> sparse.csr_array:
+    parts = counts.counts.view(np.float32), counts.columns, counts.offsets.astype(np.int32)
+    return sparse.csr_array(parts, shape=(counts.rows, width))
+
+
+def _block(width: int, numbers: dict[str | None, int], unit: bool, block: CountedBlock) -> Block:
+    labels = block.classes(numbers)
+    matrix = _matrix(block.counted.counts, width)
+    whole = Block(unit_rows(matrix) if unit else matrix, labels)
+    return whole.take(np.argsort(labels, kind="stable"))
