@@ -12,11 +12,12 @@ from pyspark.ml.param import Params
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import to_arrow_schema
-from pyspark.sql.types import DataType, NullType, NumericType, StringType, StructField, StructType
+from pyspark.sql.types import NullType, NumericType, StringType, StructField, StructType
 
 from wenlei.errors import InputError
 
 Work = Callable[..., Mapping[str, pa.Array]]
+_Compute = Callable[[Sequence[pa.Array]], pa.Table]
 
 
 def input_column(stage: Params, dataset: DataFrame, param: str) -> tuple[Column, StructField]:
@@ -99,28 +100,49 @@ def append_computed(
             parts.append(pa.record_batch({name: found[name] for name in schema.names}).cast(schema))
         return pa.Table.from_batches(parts, schema)
 
-    result = _udf(compute, dataset.select(*inputs).schema, wanted)(*inputs)
-    return append(stage, dataset, [(f.name, result[f.name], f.metadata) for f in wanted])
+    if hasattr(F, "arrow_udf"):
+        columns = _by_arrow(compute, inputs, wanted)
+    else:
+        columns = _by_pandas(compute, inputs, dataset.select(*inputs).schema, wanted)
+    pairs = zip(wanted, columns, strict=True)
+    return append(stage, dataset, [(field.name, column, field.metadata) for field, column in pairs])
 
 
-def _udf(compute: Callable[[Any], pa.Table], given: StructType, wanted: DataType) -> Any:
-    """Before 4.1 Spark has no Arrow UDF, and its pandas UDF makes an object of every list."""
-    kinds = to_arrow_schema(given).types
-
+def _by_arrow(compute: _Compute, inputs: Sequence[Column], wanted: StructType) -> list[Column]:
     def on_arrow(*arrays: Any) -> Any:
         table = compute(arrays)
         columns = [column.combine_chunks() for column in table.columns]
         return pa.StructArray.from_arrays(columns, fields=list(table.schema))
 
+    result = _udf(F.arrow_udf, on_arrow, wanted)(*inputs)
+    return [result[name] for name in wanted.names]
+
+
+def _by_pandas(
+    compute: _Compute, inputs: Sequence[Column], given: StructType, wanted: StructType
+) -> list[Column]:
+    """Before Spark 4.1. This UDF cannot return a vector, only the struct that is inside one."""
+    kinds = to_arrow_schema(given).types
+
     def on_pandas(*series: Any) -> Any:
         pairs = zip(series, kinds, strict=True)
         return compute([pa.array(each, kind, from_pandas=True) for each, kind in pairs]).to_pandas()
 
-    # Spark would take these for a statement of the kind of UDF.
-    on_arrow.__annotations__ = on_pandas.__annotations__ = {}
-    if hasattr(F, "arrow_udf"):
-        return F.arrow_udf(on_arrow, wanted)  # type: ignore[call-overload]
-    return F.pandas_udf(on_pandas, wanted)  # type: ignore[call-overload]
+    vectors = [field.name for field in wanted if isinstance(field.dataType, VectorUDT)]
+    plain = [StructField(f.name, VectorUDT.sqlType()) if f.name in vectors else f for f in wanted]
+    result = _udf(F.pandas_udf, on_pandas, StructType(plain))(*inputs)
+    return [_as_vector(result[x]) if x in vectors else result[x] for x in wanted.names]
+
+
+def _as_vector(struct: Column) -> Column:
+    """No cast does this, and by way of JSON it at least stays in the JVM."""
+    holder = StructType([StructField("vector", VectorUDT())])
+    return F.from_json(F.to_json(F.struct(struct.alias("vector"))), holder)["vector"]
+
+
+def _udf(kind: Any, function: Callable[..., Any], returns: StructType) -> Any:
+    function.__annotations__ = {}  # Spark would try to read the kind of UDF from them.
+    return kind(function, returns)
 
 
 def _has(dataset: DataFrame, name: str) -> bool:
