@@ -100,9 +100,13 @@ class Setting:
         return InputError(f"{self.flag} must be {wanted}, not {value!r}.")
 
 
-@cache
 def describe(group: type) -> tuple[Setting, ...]:
     """The settings that a group declares."""
+    return _described(group)
+
+
+@cache
+def _described(group: Any) -> tuple[Setting, ...]:
     found = []
     for field in dataclasses.fields(group):
         kind: Any = field.type

@@ -72,6 +72,12 @@ def from_staged(
     spark: SparkSession, parts: Sequence[Location], keep: Sequence[str], ship: bool
 ) -> DataFrame:
     """The staged rows. With `ship`, workers cannot see `parts` and get them through Spark."""
+    return _read_staged(spark, parts, keep, ship).withColumn("decoded", F.lit(True))
+
+
+def _read_staged(
+    spark: SparkSession, parts: Sequence[Location], keep: Sequence[str], ship: bool
+) -> DataFrame:
     schema = T.StructType([T.StructField(n, T.StringType()) for n in staging.field_names(keep)])
     if not parts:
         return spark.range(0).select(*(F.lit(None).cast("string").alias(n) for n in schema.names))
@@ -95,6 +101,9 @@ def from_staged(
 def as_documents(sources: Sequence[DataFrame], request: Request, keep_blank: bool) -> DataFrame:
     """All rows of all sources, each with the reason, if any, why it cannot be used."""
     kept = staging.field_names(request.keep)[len(ROLES) + 2 :]
+    # Damage comes of decoding. Searching texts for it takes the JVM half as long as segmenting
+    # takes us, so those that came as text already are spared.
+    decoded = F.col("decoded")
     if len({tuple(each.dtypes) for each in sources}) > 1:
         sources = [each.withColumns({n: F.col(n).cast("string") for n in kept}) for each in sources]
     rows = reduce(lambda first, second: first.unionByName(second), sources)
@@ -105,7 +114,7 @@ def as_documents(sources: Sequence[DataFrame], request: Request, keep_blank: boo
         F.col("reason"),
         F.when(too_long, Reason.TOO_LONG.value)
         .when(F.lit(not keep_blank) & _is_blank(text) & _is_blank(title), Reason.NO_TEXT.value)
-        .when(_is_garbled(text), Reason.UNDECODABLE.value)
+        .when(decoded & _is_garbled(text), Reason.UNDECODABLE.value)
         .when(F.lit(request.needs_labels) & label.isNull(), Reason.NO_LABEL.value),
     )
     return rows.select(
@@ -115,7 +124,7 @@ def as_documents(sources: Sequence[DataFrame], request: Request, keep_blank: boo
         F.when(~too_long, text).alias("text"),
         F.when(reason.isNotNull(), F.col("source")).alias("source"),
         reason.alias("reason"),
-        (reason.isNull() & (_is_damaged(text) | _is_damaged(title))).alias("damaged"),
+        (decoded & reason.isNull() & (_is_damaged(text) | _is_damaged(title))).alias("damaged"),
         *(F.col(n).alias(f"keep_{name}") for n, name in zip(kept, request.keep, strict=True)),
     )
 
@@ -151,7 +160,8 @@ def _as_staged(table: DataFrame, chosen: Columns, source: Column) -> DataFrame:
     cells = [_as_text(table, chosen.name(role)) for role in ROLES]
     cells += [source, _as_text(table, None), *(_column(chosen.names[at]) for at in chosen.kept)]
     names = staging.field_names([chosen.names[at] for at in chosen.kept])
-    return table.select(*(cell.alias(name) for cell, name in zip(cells, names, strict=True)))
+    staged = table.select(*(cell.alias(name) for cell, name in zip(cells, names, strict=True)))
+    return staged.withColumn("decoded", F.lit(False))
 
 
 def _as_text(table: DataFrame, name: str | None) -> Column:

@@ -20,8 +20,6 @@ def fit_sharpness(scores: np.ndarray, labels: np.ndarray) -> float:
     if not len(labels):
         return 1.0
     behind = scores - scores.max(axis=1, keepdims=True)
-    # A class without training documents scores far below all others, and says nothing here.
-    behind = np.maximum(behind, 20 * min(float(np.median(behind.min(axis=1))), -1e-3))
     doubt = 1 / (len(labels) + 2)
     targets = (1 - doubt) * behind[np.arange(len(labels)), labels].mean() + doubt * behind.mean()
 

@@ -119,7 +119,7 @@ def fit(
     rounds: int,
     on_round: Callable[[], None] = lambda: None,
 ) -> Fit:
-    """Move `centres` for at most `rounds` rounds. The outcome is converged, stopped or collapsed."""
+    """Move `centres` for at most `rounds` rounds: converged, stopped or collapsed."""
     objectives: list[float] = []
     outcome, crispness = "stopped", 1.0
     for _ in range(rounds):

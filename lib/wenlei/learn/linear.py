@@ -111,9 +111,9 @@ def _start(sample: Block, group: _Group, seed: int) -> tuple[np.ndarray, float]:
     rows, random = len(sample.labels), np.random.default_rng(seed)
     weights, duals, curvatures = map(hinge.lanes_array, (len(group.prior), rows, rows))
     state, bound = (group.lanes, group.costs, weights, group.prior, duals, curvatures), 0.0
-    problem = _rows(sample, group.first)
+    entries, labels = _rows(sample, group.first)
     for _ in range(_MOST_SWEEPS):
-        gap, gained = hinge.descend_dual(*problem, random.permutation(rows), *state)
+        gap, gained = hinge.descend_dual(entries, labels, random.permutation(rows), *state)
         bound += gained
         if gap <= _CLOSE_ENOUGH * bound:
             break

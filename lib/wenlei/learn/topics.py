@@ -47,7 +47,8 @@ def first_centres(
     used, vectors = _compacted(vectors[np.diff(vectors.indptr) > 0])
     rows = vectors.shape[0]
     most = min(max_k, rows // _FEWEST_DOCUMENTS_PER_TOPIC)
-    groups, candidates = np.zeros(rows, np.int64), []
+    groups = np.zeros(rows, np.int64)
+    candidates: list[Candidate] = []
     if settings.k is None and most > 1 and len(used) > 1:
         groups, candidates = _choose(vectors, settings, most, with_q)
     elif settings.k is not None and settings.k > 1 and rows > 1:
@@ -105,7 +106,8 @@ def _spread_seeds(vectors: sparse.csr_array, k: int, seed: int) -> list[int]:
     similar = np.hstack(
         [vectors @ vectors[part].toarray().T for part in np.array_split(pool, len(pool) // 64 + 1)]
     )
-    seeds, nearest = [], np.zeros((rows, 1), similar.dtype)
+    seeds: list[int] = []
+    nearest = np.zeros((rows, 1), similar.dtype)
     for _ in range(min(k, len(pool))):
         gains = np.maximum(similar - nearest, 0).sum(axis=0)
         best = int(gains.argmax())

@@ -18,7 +18,7 @@ _TRIAL_ENTRIES = 3_000_000
 _TRIAL_CLASSES = 48
 _FEWEST_TO_TUNE_ON = 50
 # A trial must win by this many standard errors, or the choices would follow the noise.
-_STANDARD_ERRORS = 1.5
+_STANDARD_ERRORS = 1.0
 
 
 class Choice(NamedTuple):
@@ -65,25 +65,23 @@ def tune(
     """Try each alternative to `start` for a linear model, and keep those that clearly win."""
     if start.classifier != "linear":
         return start, []
-    alternatives = list(_alternatives(asked, start))
-    settings, reasons = start, {}
     if validation is None or len(validation.held_labels) < _FEWEST_TO_TUNE_ON:
-        why = "the default; too few held-out documents to choose by"
-        reasons = {next(iter(change)): why for change in alternatives}
-    elif alternatives:
-        settings, reasons = _try(
-            start, alternatives, validation.smaller(_TRIAL_ENTRIES, _TRIAL_CLASSES)
-        )
-    if asked.features is None:
-        reasons["features"] = "a budget that grows no model past a few hundred MB"
-        if settings.classifier != "linear":
-            reasons["features"] = "naive Bayes gains nothing from more"
+        why = "the defaults stand: there are too few held-out documents to choose by"
+        return start, [Choice("classifier", start.classifier, why)]
+    alternatives = list(_alternatives(asked, start, len(validation.vocabulary)))
+    if not alternatives:
+        return start, []
+    settings, reasons = _try(
+        start, alternatives, validation.smaller(_TRIAL_ENTRIES, _TRIAL_CLASSES)
+    )
     if settings.classifier != "linear":
-        reasons = {name: reasons[name] for name in ("classifier", "features") if name in reasons}
+        reasons = {"classifier": reasons["classifier"]}
     return settings, [Choice(name, getattr(settings, name), why) for name, why in reasons.items()]
 
 
-def _alternatives(asked: TrainSettings, start: TrainSettings) -> Iterator[dict[str, Any]]:
+def _alternatives(
+    asked: TrainSettings, start: TrainSettings, terms: int
+) -> Iterator[dict[str, Any]]:
     """Changes to `start`. The first key names the choice."""
     if asked.classifier == "auto":
         bayes = asked.but(classifier="fuzzy-bayes").defaulting(features=BAYES_FEATURES, idf="xin")
@@ -92,6 +90,8 @@ def _alternatives(asked: TrainSettings, start: TrainSettings) -> Iterator[dict[s
         yield {"kinds": ("words", "title")}
     if asked.stopwords is None and not asked.pos:
         yield {"stopwords": "builtin"}
+    if asked.features is None:
+        yield {"features": max(terms // 4, 1)}
     if asked.cost is None and start.cost:
         yield {"cost": round(start.cost / 3, 3)}
         yield {"cost": round(start.cost * 3, 3)}
@@ -112,7 +112,7 @@ def _try(
     settings, best, reasons = start, base, {}
     for change, trial in outcomes:
         name, value = next(iter(change.items()))
-        if name in reasons:
+        if name in reasons or settings.classifier != start.classifier:
             continue
         if _wins(trial, base) and best is not base:
             # It won alone, but must also add to the changes that are already in.
@@ -123,7 +123,7 @@ def _try(
         else:
             reasons[name] = f"{_shown(value)} was not clearly better: {_versus(trial, best)}"
     order = dict.fromkeys(next(iter(change)) for change in alternatives)
-    return settings, {name: reasons[name] for name in order}
+    return settings, {name: reasons[name] for name in order if name in reasons}
 
 
 def _gains(trial: Trial, other: Trial) -> np.ndarray:
@@ -151,4 +151,6 @@ def _versus(trial: Trial, other: Trial) -> str:
 
 
 def _shown(value: Any) -> str:
-    return " + ".join(value) if isinstance(value, tuple) else str(value)
+    if isinstance(value, tuple):
+        return ",".join(value)
+    return f"{value:,}" if isinstance(value, int) else str(value)

@@ -36,6 +36,7 @@ class Validation(NamedTuple):
     """A sample's training and held-out rows, over terms selected from the training rows alone."""
 
     vocabulary: Vocabulary
+    ranks: np.ndarray
     stop_words: np.ndarray
     classes: int
     train: TermCounts
@@ -52,7 +53,9 @@ class Validation(NamedTuple):
         stop_words = np.isin(np.arange(len(vocabulary)), vocabulary.table.find(stop_keys))
         train = sample.counts.take(train_rows, columns), sample.labels[train_rows]
         kept_back = sample.counts.take(held_rows, columns), sample.labels[held_rows]
-        return Validation(vocabulary, stop_words, classes, *train, *kept_back)
+        return Validation(
+            vocabulary, np.arange(len(vocabulary)), stop_words, classes, *train, *kept_back
+        )
 
     def smaller(self, most_entries: int, most_classes: int) -> "Validation":
         """A stand-in that is quick to fit: some of the classes, and some of their training rows."""
@@ -68,6 +71,7 @@ class Validation(NamedTuple):
         columns = np.where(used, np.cumsum(used) - 1, -1)
         return Validation(
             self.vocabulary.take(np.flatnonzero(used)),
+            self.ranks[used],
             self.stop_words[used],
             len(classes),
             counts.take(columns=columns),
@@ -81,7 +85,7 @@ class Validation(NamedTuple):
         allowed = np.isin(KINDS, settings.kinds or KINDS)[self.vocabulary.kinds]
         if settings.stopwords == "builtin":
             allowed &= ~self.stop_words
-        rows = np.flatnonzero(allowed)[: settings.features]
+        rows = np.flatnonzero(allowed & (self.ranks < (settings.features or np.inf)))
         vocabulary, train, held = self.vocabulary, self.train, self.held
         if 0 < len(rows) < len(vocabulary):
             columns = np.full(len(vocabulary), -1)
@@ -92,7 +96,11 @@ class Validation(NamedTuple):
         block = Block(weighting.vectors(train), self.train_labels)
         scorer = training.fit(block, block, self.classes, settings).scorer
         scores, answered = scorer.scores(weighting.vectors(held)), np.diff(held.offsets) > 0
-        sharpness = calibration.fit_sharpness(scores[answered], self.held_labels[answered])
+        # A class with no training rows scores so low that it would decide the fit by itself.
+        known = np.unique(self.train_labels)
+        judged = answered & np.isin(self.held_labels, known)
+        numbers = np.searchsorted(known, self.held_labels[judged])
+        sharpness = calibration.fit_sharpness(scores[judged][:, known], numbers)
         shares = calibration.probabilities(scores, sharpness)
         own = shares[np.arange(len(shares)), self.held_labels]
         return Trial(

@@ -16,7 +16,7 @@ from wenlei.text.occurrences import WORD, keys_of, kinds_of
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """Terms in order of rank, with their counts among `documents` documents of `classes` classes."""
+    """Terms in order of rank, with their counts in a corpus of this many documents and classes."""
 
     terms: pa.Array
     doc_freq: np.ndarray

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +13,7 @@ from wenlei.model.model import Model, Scored
 from wenlei.settings import AnswerSettings
 from wenlei.text.features import string_array
 
-Strings = Iterable[str | None] | pa.Array | pa.ChunkedArray
+Strings: TypeAlias = Iterable[str | None] | pa.Array | pa.ChunkedArray
 
 
 def load(model_dir: str | os.PathLike[str], version: str | None = None) -> "Classifier":

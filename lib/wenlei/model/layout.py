@@ -74,7 +74,7 @@ def from_stored(tables: dict[str, pa.Table], manifest: dict[str, Any]) -> Model:
         masses,
         sizes,
         Calibration(**manifest["calibration"]),
-        Seen(*numbers("seen", "fingerprint"), manifest["seen_share"]),
+        Seen(numbers("seen", "fingerprint")[0], manifest["seen_share"]),
         manifest["facts"],
     )
 

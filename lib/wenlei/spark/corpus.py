@@ -116,10 +116,18 @@ class Corpus:
 
         return self._packed.select("block").mapInArrow(convert, schema)
 
-    def sample(self, most_entries: int, most_rows: int = _MOST_SAMPLED_ROWS) -> Sample:
-        """As large a share of the documents as comes to about `most_entries` entries."""
-        share = min(1.0, most_entries / max(self.entries, 1), most_rows / self.documents)
-        parts = self.blocks().map(partial(_sample_block, Rows(share), self.numbers)).collect()
+    def sample(
+        self,
+        most_entries: int,
+        most_rows: int = _MOST_SAMPLED_ROWS,
+        within: Vocabulary | None = None,
+    ) -> Sample:
+        """As large a share of the documents as has about `most_entries` entries, of all terms or
+        of those `within` a vocabulary."""
+        entries = self.entries if within is None else int(within.doc_freq.sum())
+        share = min(1.0, most_entries / max(entries, 1), most_rows / self.documents)
+        shared = self.spark.sparkContext.broadcast((Rows(share), self.numbers, within))
+        parts = self.blocks().map(lambda block: _sample_block(block, *shared.value)).collect()
         table, keys = KeyTable(), []
         for at, part in enumerate(parts):
             columns, firsts = table.add(part.keys)
@@ -190,20 +198,25 @@ def _unpack(packed: Any) -> CountedBlock:
 
 def _narrowed(counts: TermCounts) -> TermCounts:
     """Most counts fit a byte or two, which halves what is stored and sent."""
-    small = (part.astype(np.min_scalar_type(part.max(initial=0))) for part in counts[2:4])
-    return TermCounts(*counts[:2], *small, counts.words)
+    times, places = (x.astype(np.min_scalar_type(x.max(initial=0))) for x in counts[2:4])
+    return counts._replace(counts=times, places=places)
 
 
 def _widened(counts: TermCounts) -> TermCounts:
-    return TermCounts(*counts[:2], *(part.astype(np.int32) for part in counts[2:4]), counts.words)
+    times, places = (x.astype(np.int32) for x in counts[2:4])
+    return counts._replace(counts=times, places=places)
 
 
-def _sample_block(rows: Rows, numbers: dict[str | None, int], block: CountedBlock) -> Sample:
+def _sample_block(
+    block: CountedBlock, rows: Rows, numbers: dict[str | None, int], within: Vocabulary | None
+) -> Sample:
     counts, _, keys, fingerprints = block.counted
     kept = np.flatnonzero(rows.mask(fingerprints))
-    if len(kept) < counts.rows:
+    if len(kept) < counts.rows or within is not None:
         counts = counts.take(kept)
         used = np.bincount(counts.columns, minlength=len(keys)) > 0
-        counts, keys = counts.take(columns=np.cumsum(used) - 1), keys[used]
+        if within is not None:
+            used &= within.table.find(keys) >= 0
+        counts, keys = counts.take(columns=np.where(used, np.cumsum(used) - 1, -1)), keys[used]
     labels = block.classes(numbers)[kept]
     return Sample(_narrowed(counts), keys, labels, fingerprints[kept], rows.share)

@@ -66,7 +66,8 @@ class TermTable(NamedTuple):
 def term_table(corpus: Corpus, wanted: TermFilter, rows: Rows, sizes: np.ndarray) -> TermTable:
     """Count the terms of `rows`, in which the classes have these `sizes`."""
     order = np.argsort(-sizes, kind="stable")
-    numbers = dict(zip(corpus.classes, np.argsort(order).tolist(), strict=False))
+    by_size = np.argsort(order).tolist()
+    numbers = {name: by_size[number] for name, number in corpus.numbers.items()}
     present = order[: np.count_nonzero(sizes)]
     context = corpus.spark.sparkContext
     tasks = math.ceil(corpus.entries * rows.share / _ENTRIES_PER_TASK / context.defaultParallelism)

@@ -1,6 +1,6 @@
 """Rounds over persisted blocks: parameters go out by broadcast, sums come back by a tree."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import reduce
 from typing import Self
 
@@ -32,7 +32,7 @@ class SparkBlocks:
     def total(self, step: Callable[[Block, Parameters], Sums], parameters: Parameters) -> Sums:
         shared = self._blocks.context.broadcast(parameters)
 
-        def sum_partition(blocks: Iterator[Block]) -> Iterator[Sums]:
+        def sum_partition(blocks: Iterable[Block]) -> Iterator[Sums]:
             results = (step(block, shared.value) for block in blocks)
             for first in results:
                 yield reduce(add, results, first)

@@ -19,6 +19,10 @@ WORD_COUNTS = ("words", "known_words")
 def predict(documents: DataFrame, model: Model, wanted: AnswerSettings) -> DataFrame:
     """`title` and `text` give way to the answer and `WORD_COUNTS`; other columns pass through."""
     shared = documents.sparkSession.sparkContext.broadcast(model)
+    # `mapInArrow` takes a dot in a column's name for a field of a struct.
+    given = [name for name in documents.columns if name not in ("title", "text")]
+    plain = (x if x in ("title", "text") else f"c{at}" for at, x in enumerate(documents.columns))
+    documents = documents.toDF(*plain)
     carried = [field for field in documents.schema if field.name not in ("title", "text")]
     counts = [StructField(name, LongType()) for name in WORD_COUNTS]
     schema = StructType([*carried, *from_arrow_schema(answers.schema(wanted)), *counts])
@@ -36,7 +40,7 @@ def predict(documents: DataFrame, model: Model, wanted: AnswerSettings) -> DataF
                 passed = batch.select(names)[rows].columns
                 yield pa.record_batch([*passed, *found, *map(pa.array, words)], schema.names)
 
-    return documents.mapInArrow(answer, schema)
+    return documents.mapInArrow(answer, schema).toDF(*given, *schema.names[len(given) :])
 
 
 def evaluate(documents: DataFrame, models: Sequence[Model]) -> list[Evaluation]:

@@ -117,21 +117,16 @@ def expression(score: str, table: TermTable) -> str:
 
 def prepared(table: TermTable, scores: Sequence[str]) -> DataFrame:
     """The term table with what the expressions of `scores` refer to."""
-    frame = table.frame.selectExpr("*", "double(doc_freq) as df", f"{table.documents}D as N")
+    symbols = "*", "double(doc_freq) as df", f"{table.documents}D as N"
+    frame = table.frame.selectExpr(*symbols)
     if "woe" not in scores:
         return frame
     # The absolute value leaves no closed form: sum over all classes once for each distinct df.
     classes = f"transform({_literals(table.sizes)}, n -> named_struct('size', n))"
     by_frequency = (
-        frame.select("df", "N")
+        table.frame.select("doc_freq")
         .distinct()
-        .selectExpr("df", "N", f"{classes} as cells")
-        .selectExpr("df", f"{_sum(_evidence('0D'))} as absent_evidence")
+        .selectExpr(*symbols, f"{classes} as cells")
+        .selectExpr("doc_freq", f"{_sum(_evidence('0D'))} as absent_evidence")
     )
-    return frame.join(F.broadcast(by_frequency), "df", how="inner")
-
-
-def with_scores(table: TermTable, scores: Sequence[str]) -> DataFrame:
-    """The term table, and a column for each of `scores`."""
-    columns = (f"{expression(score, table)} as {column_of(score)}" for score in scores)
-    return prepared(table, scores).selectExpr(*table.frame.columns, *columns)
+    return frame.join(F.broadcast(by_frequency), "doc_freq", how="left")

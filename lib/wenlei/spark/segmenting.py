@@ -33,12 +33,12 @@ def tagged_tokens(
     patterns: tuple[str, ...] = (),
     strip_html: bool = False,
 ) -> Column:
-    """jieba.posseg's words and tags, as a struct of two arrays; only `patterns`' tags, if given."""
+    """jieba.posseg's words and tags, as `array<struct<word, tag>>`; only `patterns`', if given."""
 
-    def tag(texts: pa.Array) -> pa.Table:
+    def tag(texts: pa.Array) -> pa.Array:
         return words_and_tags(shared_segmenter(entries), texts, patterns)
 
-    return _on_arrow(tag, "tokens array<string>, tags array<string>", strip_html)(text)
+    return _on_arrow(tag, "array<struct<word: string, tag: string>>", strip_html)(text)
 
 
 def terms(text: Column, recipe: Recipe, stop_words: Sequence[str]) -> Column:
@@ -57,15 +57,23 @@ def terms(text: Column, recipe: Recipe, stop_words: Sequence[str]) -> Column:
     return _on_arrow(find, "array<string>", strip_html=False)(text)
 
 
+class _Converted(pd.Series):
+    """A result that is Arrow already.
+
+    PySpark prepares a Series of lists for Arrow by `apply`, which makes a Python object of every
+    token, and fails on a null.
+    """
+
+    def apply(self, *arguments: Any, **options: Any) -> "_Converted":
+        return self
+
+
 def _on_arrow(work: Callable[[pa.Array], Any], schema: str, strip_html: bool) -> Any:
     def convert(series: pd.Series) -> Any:
         texts = pa.array(series, pa.string(), from_pandas=True)
         if strip_html:
             texts = strip_pages(pa.nulls(len(texts), pa.string()), texts)[1]
-        found = work(texts)
-        if isinstance(found, pa.Table):
-            return found.to_pandas(types_mapper=pd.ArrowDtype)
-        return pd.Series(pd.arrays.ArrowExtensionArray(found))
+        return _Converted(pd.arrays.ArrowExtensionArray(work(texts)))
 
     convert.__annotations__ = {}
     return F.pandas_udf(convert, schema)  # type: ignore[call-overload]

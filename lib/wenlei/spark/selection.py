@@ -109,7 +109,7 @@ def selection_of(terms: DataFrame, table: TermTable, settings: SelectionSettings
     columns = "term", "doc_freq", "occurrences", "rank", "if(band = 'low', score, null) as gain"
     chosen = to_arrow(terms.where("selected").selectExpr(*columns))
     chosen = chosen.take(np.argsort(chosen["rank"].to_numpy()))
-    counts = (chosen[name].to_numpy() for name in ("doc_freq", "occurrences"))
+    doc_freq, occurrences = (chosen[name].to_numpy() for name in ("doc_freq", "occurrences"))
     spelled = chosen["term"].cast(pa.string()).combine_chunks()
     facts: dict[str, Any] = {"selector": settings.selector, "terms": len(chosen)}
     if settings.selector == "hybrid":
@@ -118,7 +118,8 @@ def selection_of(terms: DataFrame, table: TermTable, settings: SelectionSettings
         facts["df_split"] = df_split(settings, table.documents)
         facts["min_ig"] = lowest if settings.min_ig is None else settings.min_ig
         facts["low_band_terms"] = len(gains)
-    return Selection(Vocabulary(spelled, *counts, table.documents, len(table.sizes)), facts)
+    vocabulary = Vocabulary(spelled, doc_freq, occurrences, table.documents, len(table.sizes))
+    return Selection(vocabulary, facts)
 
 
 def require_terms(selection: Selection) -> Selection:

@@ -18,6 +18,8 @@ from wenlei.spark.selection import require_terms, select
 from wenlei.text.features import Recipe
 from wenlei.text.stopwords import builtin_stop_words
 
+_WORTH_A_NEW_SAMPLE = 0.7
+
 
 def train(
     corpus: Corpus,
@@ -46,6 +48,10 @@ def train(
     _check_size(len(vocabulary), classes, settings)
     seen = Seen(np.unique(sample.fingerprints), sample.share)
     with progress.stage("fit"), corpus.vectors(vocabulary, settings) as blocks:
+        if sample.share < 1 and vocabulary.doc_freq.sum() < _WORTH_A_NEW_SAMPLE * corpus.entries:
+            # With few terms selected, many more documents fit, and a better start saves rounds.
+            del sample
+            sample = corpus.sample(settings.sample_size, within=vocabulary)
         start = sample.block(vocabulary, settings)
         del sample
         trained = training.fit(start, blocks, classes, settings, progress.round)

@@ -23,6 +23,7 @@ def anywhere() -> dict[str, str]:
         "spark.sql.execution.arrow.maxRecordsPerBatch": "10000" if bounds_bytes else "2048",
         # Persisted blocks are packed numbers, which LZ4 barely shrinks.
         "spark.rdd.compress": "false",
+        "spark.sql.inMemoryColumnarStorage.compressed": "false",
         # It looks up the Python call site of every column expression, for error messages.
         "spark.python.sql.dataFrameDebugging.enabled": "false",
         # Workers are pooled by their environment. Spark sets this for SQL's only, so without it

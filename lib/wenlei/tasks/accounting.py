@@ -35,8 +35,8 @@ class Ledger:
                 reason, count, source = reasons[0]
                 raise InputError(
                     f"{rejected:,} of {read:,} rows cannot be used, which is over the limit of "
-                    f"{limit * 100:g}%. The main reason is '{reason}' ({count:,}), as at {source}.\n"
-                    "Check the columns, or raise --max-rejected to go on and list them in _rejected."
+                    f"{limit * 100:g}%: '{reason}' in {count:,}, as at {source}.\n"
+                    "Check the columns, or raise --max-rejected to list them in _rejected."
                 )
             if folder is not None:
                 listing.write.parquet(folder.uri)

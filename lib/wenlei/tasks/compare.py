@@ -26,7 +26,8 @@ def perform(run: Run) -> dict[str, Any]:
     documents = run.read(labels="required")
     from wenlei.spark.comparison import compare
 
-    output, results = run.output(), []
+    output = run.output()
+    results: list[tuple[TrainSettings, dict[str, Any]]] = []
     # jieba's tagger cuts some words differently, so the filter needs a segmentation of its own.
     for base, recipe, stop_words in prepared:
         corpus = words.count(run, documents, recipe, base.seed)

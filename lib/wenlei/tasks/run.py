@@ -100,9 +100,7 @@ class Run(TerminalProgress):
         if self.rows["rejected"]:
             reasons = ", ".join(f"{n:,} {reason}" for reason, n in self.rows["reasons"].items())
             where = " They are listed in _rejected." if folder else ""
-            self.warn(
-                f"{self.rows['rejected']:,} of {self.rows['read']:,} rows rejected: {reasons}.{where}"
-            )
+            self.warn(f"Rows rejected: {reasons}.{where}")
         if not self.rows["used"]:
             raise InputError(f"{', '.join(self.request.inputs)}: there are no usable rows.")
 

@@ -20,7 +20,7 @@ def perform(run: Run) -> dict[str, Any]:
             both = segmenting.tagged_tokens(
                 documents[source], entries, settings.pos_tags, settings.strip_html
             )
-            columns += [both[name].alias(prefix + name) for name in ("tokens", "tags")]
+            columns += [both["word"].alias(prefix + "tokens"), both["tag"].alias(prefix + "tags")]
         else:
             cut = segmenting.tokens(documents[source], entries, settings.strip_html)
             columns.append(cut.alias(prefix + "tokens"))

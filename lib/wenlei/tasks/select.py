@@ -27,6 +27,7 @@ def perform(run: Run) -> dict[str, Any]:
     run.account(output.location)
     check_classes(corpus)
     table = term_table(corpus, TermFilter.of(settings, stop_words), Rows(), corpus.sizes)
+    run.cleanup.callback(table.frame.persist().unpersist)
     terms = selection.scored(table, settings, also=SCORES)
     with run.stage("select"), selection.ranked(terms, settings, selected_only=False) as ranked:
         run.cleanup.callback(ranked.persist().unpersist)

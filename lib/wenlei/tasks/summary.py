@@ -41,7 +41,8 @@ def _parts(record: Record) -> Iterator[Part]:
         return
     if rows["read"]:
         damaged = f"; {rows['damaged']:,} held damaged bytes" if rows["damaged"] else ""
-        yield f"Rows: {rows['read']:,} read, {rows['used']:,} used, {rows['rejected']:,} rejected{damaged}"
+        counts = (f"{rows[name]:,} {name}" for name in ("read", "used", "rejected"))
+        yield f"Rows: {', '.join(counts)}{damaged}"
     if command in _DETAILS:
         yield from _DETAILS[command](record)
     if record["output"]:
@@ -161,15 +162,16 @@ def _predict(record: Record) -> Iterator[Part]:
 
 def _select(record: Record) -> Iterator[Part]:
     selection = record["selection"]
-    yield f"Selected {selection['terms']:,} of {selection['vocabulary']:,} terms by {selection['selector']}"
+    yield "Selected {terms:,} of {vocabulary:,} terms by {selector}".format(**selection)
     yield "Best: " + " ".join(record["best_terms"])
 
 
 def _cluster(record: Record) -> Iterator[Part]:
     found = record["clustering"]
     yield (
-        f"k = {found['k']}{', chosen by JS divergence' * found['chosen']}; {found['outcome']} after "
-        f"{len(found['objectives'])} rounds; partition coefficient {found['partition_coefficient']:.2f}"
+        f"k = {found['k']}{', chosen by JS divergence' * found['chosen']}; "
+        f"{found['outcome']} after {len(found['objectives'])} rounds; "
+        f"partition coefficient {found['partition_coefficient']:.2f}"
     )
     rows = ((t["topic"], t["documents"], " ".join(t["terms"][:10])) for t in record["topics"])
     yield _table(("Topic", "Documents", "Top terms"), rows)

@@ -134,7 +134,7 @@ def _append(codes: np.ndarray, table: np.ndarray, out: np.ndarray, start: int) -
             end += 1
             blank = 0
         elif code != DROPPED and blank != NEWLINE:
-            blank = np.int64(code)
+            blank = int(code)
     return end
 
 

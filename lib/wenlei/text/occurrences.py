@@ -182,7 +182,7 @@ def _find(
         first, last = _paragraph_bounds(codes, body, offsets[row + 1])
         layout = body, first, last
         for token in range(token_offsets[row], token_offsets[row + 1]):
-            end = np.int64(token_ends[np.uint64(token)])
+            end = int(token_ends[np.uint64(token)])
             key, lettered = _SEED, False
             for at in range(start, end):
                 code = codes[np.uint64(at)]

@@ -16,16 +16,15 @@ def wanted_tags(segmenter: Segmenter, patterns: tuple[str, ...]) -> np.ndarray:
     return wanted
 
 
-def words_and_tags(segmenter: Segmenter, strings: pa.Array, patterns: tuple[str, ...]) -> pa.Table:
-    """The list columns `tokens` and `tags`. With no patterns, every word is kept."""
+def words_and_tags(segmenter: Segmenter, strings: pa.Array, patterns: tuple[str, ...]) -> pa.Array:
+    """What `tag_batch` gives, less the words whose tags match no pattern, if there are any."""
+    if not patterns:
+        return segmenter.tag_batch(strings)
     texts = decode(strings)
     ends, offsets, tags = segmenter.split_tagged(texts)
-    words, names = encode(texts.codes, ends), pa.array(segmenter.tag_names).take(tags)
-    if patterns:
-        kept = np.flatnonzero(wanted_tags(segmenter, patterns)[tags])
-        words, names, offsets = words.take(kept), names.take(kept), np.searchsorted(kept, offsets)
-    nulls = pa.array(~is_valid(strings))
-    lists = (
-        pa.ListArray.from_arrays(offsets.astype(np.int32), x, mask=nulls) for x in (words, names)
-    )
-    return pa.table(list(lists), ["tokens", "tags"])
+    assert tags is not None
+    kept = np.flatnonzero(wanted_tags(segmenter, patterns)[tags])
+    words, names = encode(texts.codes, ends), pa.array(segmenter.tag_names)
+    pairs = pa.StructArray.from_arrays([words.take(kept), names.take(tags[kept])], ["word", "tag"])
+    bounds = np.searchsorted(kept, offsets).astype(np.int32)
+    return pa.ListArray.from_arrays(bounds, pairs, mask=pa.array(~is_valid(strings)))

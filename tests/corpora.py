@@ -1,0 +1,88 @@
+"""Small corpora for tests, and shortcuts from them to counts and models."""
+
+import json
+from functools import partial
+from importlib.resources import files
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from scipy import sparse
+
+from wenlei.learn.blocks import Block, unit_rows
+from wenlei.text.features import Counter, Recipe
+
+
+def sample_articles():
+    parts = sorted(files("wenlei").joinpath("sample").iterdir(), key=lambda part: part.name)
+    return [json.loads(line) for part in parts for line in part.read_text("utf-8").splitlines()]
+
+
+def write_rows(path, rows):
+    """`rows` are dicts, or pairs of label and text."""
+    rows = [row if isinstance(row, dict) else {"label": row[0], "text": row[1]} for row in rows]
+    pq.write_table(pa.Table.from_pylist(rows), path)
+    return str(path)
+
+
+def count_texts(texts, titles=None, **recipe):
+    counter = Counter(Recipe(**recipe), seed=0)
+    columns = {"title": titles or [None] * len(texts), "text": texts}
+    counter.add(pa.record_batch({k: pa.array(v, pa.string()) for k, v in columns.items()}))
+    return counter.result()
+
+
+def terms_in(text, title=None, **recipe):
+    """One document's terms and their counts."""
+    counts, terms, *_ = count_texts([text], [title], **recipe)
+    return dict(zip(terms.take(counts.columns).to_pylist(), counts.counts.tolist(), strict=True))
+
+
+def counted_corpus(spark, rows, partitions=2):
+    """A `Corpus` of the words in pairs of label and text."""
+    from wenlei.spark.arrow import from_arrow
+    from wenlei.spark.corpus import Corpus
+
+    labels, texts = map(list, zip(*rows, strict=True))
+    ids, titles = list(map(str, range(len(rows)))), pa.nulls(len(rows), pa.string())
+    table = pa.table({"id": ids, "label": labels, "title": titles, "text": texts})
+    return Corpus(from_arrow(spark, table).repartition(partitions), partial(Counter, Recipe(), 0))
+
+
+def planted_counts(topics, per_topic=60, terms=5000, length=60, seed=0):
+    """Documents that draw half their words from one topic and half from a shared background."""
+    random = np.random.default_rng(seed)
+    zipf = 1 / np.arange(1, terms + 1)
+    background, own = zipf / zipf.sum(), zipf[:200] / zipf[:200].sum()
+    places = random.permutation(terms)
+    labels = random.permutation(np.repeat(np.arange(topics), per_topic))
+    words = np.hstack(
+        [
+            random.choice(terms, (len(labels), length // 2), p=background),
+            places[labels[:, None] * 200 + random.choice(200, (len(labels), length // 2), p=own)],
+        ]
+    )
+    rows = np.repeat(np.arange(len(labels)), length)
+    cells = rows.astype(np.int32), words.ravel().astype(np.int32)
+    return sparse.csr_array((np.ones(words.size), cells), shape=(len(labels), terms)), labels
+
+
+def planted_vectors(topics, **options):
+    counts, labels = planted_counts(topics, **options)
+    doc_freq = np.bincount(counts.indices, minlength=counts.shape[1])
+    counts.data = (1 + np.log(counts.data)) * np.log(len(labels) / doc_freq[counts.indices])
+    return unit_rows(counts.astype(np.float32)), labels
+
+
+def planted_block(classes, **options):
+    vectors, labels = planted_vectors(classes, **options)
+    order = np.argsort(labels, kind="stable")
+    return Block(vectors[order], labels[order].astype(np.int32))
+
+
+def planted_texts(topics, **options):
+    """Pairs of label and text, in words such as w17."""
+    counts, labels = planted_counts(topics, **options)
+    words = (np.repeat(row.indices, row.data.astype(int)) for row in counts)
+    texts = (" ".join(f"w{word}" for word in each) for each in words)
+    return [(f"topic {label}", text) for label, text in zip(labels, texts, strict=True)]

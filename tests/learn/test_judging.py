@@ -1,0 +1,107 @@
+import numpy as np
+import pytest
+from scipy.special import softmax
+from sklearn.metrics import accuracy_score, f1_score, precision_recall_fscore_support
+
+from wenlei.learn import calibration, metrics, tuning
+from wenlei.learn.split import Rows, Split
+from wenlei.learn.validation import Trial
+from wenlei.settings import TrainSettings
+
+SIZE = tuning.CorpusSize(documents=1000, entries=50_000, classes=4)
+
+
+def test_metrics_are_scikit_learns():
+    random = np.random.default_rng(0)
+    labels, predictions = random.integers(0, 4, 300), random.integers(-1, 3, 300)
+    found = metrics.classification(metrics.confusion_of(labels, predictions, "abcd"))
+    options = {"labels": range(4), "zero_division": 0}
+    assert found["accuracy"] == pytest.approx(accuracy_score(labels, predictions))
+    assert found["macro_f1"] == pytest.approx(
+        f1_score(labels, predictions, average="macro", **options)
+    )
+    table = [
+        [row[k] for row in found["per_class"]] for k in ("precision", "recall", "f1", "support")
+    ]
+    np.testing.assert_allclose(
+        table, precision_recall_fscore_support(labels, predictions, **options)
+    )
+
+
+def test_calibration_error_and_precision_curve_by_hand():
+    histogram = metrics.confidence_histogram(
+        np.array([1, 0.95, 0.55, 0.55]), np.array([1, 1, 1, 0])
+    )
+    assert metrics.calibration_error(histogram) == pytest.approx((0.05 + 0.1) / 4)
+    curve = metrics.precision_curve(histogram, documents=5)
+    assert [tuple(p.values()) for p in curve] == [
+        (0.55, 0.8, 0.75),
+        (0.95, 0.4, 1),
+        (0.999, 0.2, 1),
+    ]
+
+
+def test_sharpness_recovers_the_true_scale():
+    random = np.random.default_rng(0)
+    scores = random.normal(size=(8000, 5))
+    labels = (softmax(3 * scores, axis=1).cumsum(axis=1) < random.random((8000, 1))).sum(axis=1)
+    assert calibration.fit_sharpness(scores, labels) == pytest.approx(3, rel=0.05)
+
+
+def test_a_few_right_answers_do_not_make_a_model_certain():
+    sharpness = calibration.fit_sharpness(np.eye(2)[[0, 1] * 4], np.array([0, 1] * 4))
+    assert 0.9 < calibration.probabilities(np.eye(2), sharpness)[0, 0] < 0.97
+
+
+def test_s6_the_split_is_stratified_and_keeps_copies_together():
+    prints = np.random.default_rng(0).integers(0, 2**64, 161, np.uint64)
+    labels = np.repeat([0, 1, 2, 3], [100, 50, 10, 1])
+    copied = np.append(prints, prints[:40]), np.append(labels, [4] * 40)
+    held = ~Rows(1.0, Split.stratified(*copied), (0, 0.2)).mask(copied[0])
+    assert np.bincount(labels, held[:161]).tolist() == [20, 10, 2, 0]
+    assert held[161:].tolist() == held[:40].tolist()
+
+
+class Staged:
+    """Stands in for a validation split: each document's loss is a function of the settings."""
+
+    held_labels = np.arange(400) % 4
+    vocabulary = range(1000)
+
+    def __init__(self, loss):
+        self.loss, self.tried = loss, []
+
+    def smaller(self, *limits):
+        return self
+
+    def trial(self, settings):
+        self.tried.append(settings)
+        noise = np.random.default_rng(list(repr(settings).encode())).normal(0, 0.1, 400)
+        losses = self.loss(settings) + noise - noise.mean()
+        return Trial(self.held_labels, self.held_labels, losses, losses, 1.0, 0.0)
+
+
+def tune(loss, **given):
+    asked, validation = TrainSettings(**given), Staged(loss)
+    settings, choices = tuning.tune(asked, tuning.with_defaults(asked, SIZE), validation)
+    return settings, {choice.setting: choice for choice in choices}, validation.tried
+
+
+def test_tuning_takes_clear_wins_and_ignores_noise():
+    settings, choices, _ = tune(lambda s: 0.5 - 0.1 * (s.blend > 0) - 0.002 * (s.cost > 1))
+    assert settings == tuning.with_defaults(TrainSettings(blend=0.05), SIZE)
+    assert "beat" in choices["blend"].reason
+    assert "not clearly better" in choices["cost"].reason
+
+
+def test_auto_takes_fuzzy_bayes_where_it_wins():
+    settings, choices, _ = tune(lambda s: 0.5 - 0.1 * (s.classifier == "fuzzy-bayes"))
+    assert (settings.classifier, settings.features) == ("fuzzy-bayes", tuning.BAYES_FEATURES)
+    assert "cost" not in choices
+
+
+def test_what_the_user_sets_always_wins():
+    given = {"cost": 9.0, "kinds": ("pairs",), "stopwords": "none", "features": 77, "blend": 0.0}
+    _, choices, tried = tune(lambda s: 1 / (1 + len(repr(s))), **given)
+    assert all(getattr(each, name) == value for each in tried for name, value in given.items())
+    assert not set(choices) & set(given)

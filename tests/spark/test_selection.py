@@ -1,0 +1,163 @@
+import numpy as np
+import pytest
+from chispa import assert_df_equality
+from scipy.stats import chi2_contingency
+from sklearn.metrics import mutual_info_score
+
+from corpora import counted_corpus
+from wenlei.learn.split import Rows
+from wenlei.settings import SCORES, SelectionSettings
+from wenlei.spark import selection
+from wenlei.spark.counts import SCHEMA, TermFilter, TermTable, class_counts, term_table
+from wenlei.spark.scores import column_of
+
+
+def table_of(spark, sizes, docs_by_term):
+    """A term table, from each term's documents in classes whose `sizes` do not rise."""
+    rows = [
+        (
+            term,
+            sum(docs),
+            2 * sum(docs),
+            [(c, float(n), float(sizes[c])) for c, n in enumerate(docs) if n],
+        )
+        for term, docs in docs_by_term.items()
+    ]
+    return TermTable(spark.createDataFrame(rows, SCHEMA), sizes, list(range(len(sizes))))
+
+
+def scores_of(table):
+    rows = selection.scored(table, SelectionSettings(), also=SCORES).collect()
+    return {row.term: {name: row[column_of(name)] for name in SCORES} for row in rows}
+
+
+def selected(table, **settings):
+    return selection.select(table, SelectionSettings(**settings)).vocabulary.terms.to_pylist()
+
+
+def oracle(sizes, docs):
+    """From the full 2 x 2 table of every class, those without the term too."""
+    sizes, a = np.array(sizes, float), np.array(docs, float)
+    n, df = sizes.sum(), a.sum()
+    b, c = df - a, sizes - a
+    d, present = n - a - b - c, a > 0
+    chi2 = [
+        chi2_contingency(np.reshape(cells, (2, 2)), correction=False).statistic if df < n else 0
+        for cells in zip(a, b, c, d, strict=True)
+    ]
+    lift = np.log((a / df / (sizes / n))[present])
+    odds = (a + 0.5) / (b + 0.5) / ((a + 0.5 + c + 0.5) / (b + 0.5 + d + 0.5))
+    return {
+        "df": df,
+        "tf": 2 * df,
+        "ig": mutual_info_score(None, None, contingency=np.array([a, c])) / np.log(2),
+        "chi2": max(chi2),
+        "chi2-variance": np.var(chi2),
+        "ece": df / n * np.sum(a[present] / df * lift),
+        "mi": lift.max(),
+        "woe": df / n * np.sum(sizes / n * np.abs(np.log(odds))),
+        "odds-ratio": np.log((a + 0.5) * (d + 0.5) / (b + 0.5) / (c + 0.5))[present].max(),
+    }
+
+
+@pytest.mark.parametrize(
+    "sizes", [[70, 30], [90, 50, 50, 20, 7, 1], [400_000_000, 300_000_000, 5000]]
+)
+def test_every_score_matches_its_oracle(spark, sizes):
+    random = np.random.default_rng(len(sizes))
+    drawn = random.integers(0, np.add(sizes, 1), (60, len(sizes))) * (
+        random.random((60, len(sizes))) < 0.6
+    )
+    docs = {f"w{at}": row.tolist() for at, row in enumerate(drawn) if row.any()}
+    docs |= {"everywhere": sizes, "all-but-largest": [0, *sizes[1:]]}
+    found = scores_of(table_of(spark, sizes, docs))
+    for term, counts in docs.items():
+        assert found[term] == pytest.approx(oracle(sizes, counts), rel=1e-6, abs=1e-9), term
+    assert found["everywhere"]["chi2"] == found["everywhere"]["ig"] == 0  # S3
+
+
+def test_s1_two_classes_rank_by_chi2(spark):
+    table = table_of(spark, [1000, 1000], {"a": [200, 0], "b": [900, 0]})
+    assert [round(each["chi2"], 2) for each in scores_of(table).values()] == [222.22, 1636.36]
+    for selector in ("chi2", "chi2-variance", "hybrid"):
+        assert selected(table, selector=selector) == ["b", "a"]
+
+
+def test_a_term_that_marks_half_of_the_classes_wins_the_tie_at_no_variance(spark):
+    table = table_of(
+        spark, [70] * 4, {"even": [30] * 4, "half": [0, 61, 0, 61], "a-weak": [9, 8, 9, 8]}
+    )
+    assert selected(table, selector="chi2-variance") == ["half", "a-weak", "even"]
+
+
+def test_the_patents_worked_example(spark):
+    low = {"w13": [1, 1, 1], "w21": [0, 4, 0], "w22": [0, 3, 0], "w33": [1, 1, 2]}
+    high = {
+        "w11": [10, 0, 0],
+        "w12": [9, 0, 0],
+        "w23": [0, 8, 0],
+        "w31": [0, 0, 7],
+        "w32": [0, 0, 6],
+    }
+    table, given = table_of(spark, [10, 10, 10], low | high), {"df_split": 5, "min_ig": 0.1}
+    assert selected(table, features=4, **given) == ["w21", "w22", "w11", "w12"]
+    assert selected(table, features=1, **given) == ["w21"]
+    settings = SelectionSettings(features=100, **given)
+    with selection.ranked(
+        selection.scored(table, settings), settings, selected_only=False
+    ) as terms:
+        rows = terms.orderBy("rank").collect()
+    assert [row.term for row in rows] == ["w21", "w22", *high, "w33", "w13"]
+    assert [(row.rank, row.selected) for row in rows] == [(r, r <= 7) for r in range(1, 10)]
+
+
+def test_without_m_the_low_band_gets_a_tenth_and_then_what_is_left(spark):
+    docs = {f"high{n}": [n, 0, 0] for n in range(30, 55)} | {
+        f"low{n}": [0, n, 0] for n in range(1, 9)
+    }
+    table = table_of(spark, [100] * 3, docs)
+    chosen = selection.select(table, SelectionSettings(features=20, df_split=20))
+    terms = chosen.vocabulary.terms.to_pylist()
+    assert [(at, term) for at, term in enumerate(terms, 1) if "low" in term] == [
+        (10, "low8"),
+        (20, "low7"),
+    ]
+    assert chosen.facts["min_ig"] == pytest.approx(oracle([100] * 3, [0, 7, 0])["ig"])
+    everything = selected(table, features=31, df_split=20)
+    assert everything[:20] == terms
+    assert everything[-5:] == ["high30", "low6", "low5", "low4", "low3"]
+
+
+def test_counts_are_of_documents_by_class(spark):
+    rows = [
+        ("乙", "股市 股市 的 上涨"),
+        ("甲", "股市 球队"),
+        ("甲", "球队 球队 球队"),
+        ("甲", "孤例"),
+    ]
+    with counted_corpus(spark, rows, 3) as corpus:
+        table = term_table(corpus, TermFilter(stop_words=["的", "孤例"]), Rows(), corpus.sizes)
+        found = table.frame.select(
+            "term", "doc_freq", "occurrences", class_counts(table, corpus.classes)
+        )
+        expected = [
+            ("股市", 2, 3, {"甲": 1, "乙": 1}),
+            ("上涨", 1, 1, {"乙": 1}),
+            ("球队", 2, 4, {"甲": 2}),
+        ]
+        assert_df_equality(
+            found.orderBy("term"), spark.createDataFrame(sorted(expected), found.schema)
+        )
+        for limits, kept in [({"min_df": 2}, 2), ({"max_df": 0.25}, 3)]:
+            assert (
+                term_table(corpus, TermFilter(**limits), Rows(), corpus.sizes).frame.count() == kept
+            )
+
+
+def test_s2_ties_across_the_cut_off_go_by_term_at_any_partitioning(spark):
+    tied = [f"w{n}" for n in range(50)]
+    rows = [("abc"[n % 3], f"x{n} " + " ".join(tied * (n % 3 == 0))) for n in range(90)]
+    for partitions in (1, 7, 64):
+        with counted_corpus(spark, rows, partitions) as corpus:
+            table = term_table(corpus, TermFilter(min_df=2), Rows(), corpus.sizes)
+            assert selected(table, features=20) == sorted(tied)[:20]

@@ -1,0 +1,64 @@
+import pytest
+
+from corpora import counted_corpus, planted_texts
+from wenlei.errors import InputError
+from wenlei.learn.split import Rows
+from wenlei.model.classifier import Classifier
+from wenlei.settings import TrainSettings
+from wenlei.spark import training
+from wenlei.spark.counts import TermFilter
+from wenlei.spark.progress import Progress
+from wenlei.text.features import Recipe
+
+
+def train(spark, rows, partitions=2, **settings):
+    with counted_corpus(spark, rows, partitions) as corpus:
+        asked = TrainSettings(kinds=("words",), **settings)
+        return Classifier(training.train(corpus, Recipe(), [], asked, Progress()), "")
+
+
+@pytest.mark.parametrize("classifier", ["auto", "fuzzy-bayes"])
+def test_partitioning_changes_neither_terms_nor_predictions(spark, classifier):
+    """The sample is a third of the corpus, so that the rounds on Spark have work to do."""
+    rows = [
+        ((label[-1] in "012" and "a") or label, text)
+        for label, text in planted_texts(6, per_topic=500, length=8)
+    ]
+    unseen = [text for _, text in rows[2000:]]
+    settings = {"classifier": classifier, "features": 800, "sample_size": 5000, "iterations": 5}
+    first, *others = (train(spark, rows[:2000], parts, **settings) for parts in (1, 7, 64))
+    assert first.model.seen.share < 0.5
+    expected = first.predict(unseen)
+    assert sum(a == b for a, (b, _) in zip(expected, rows[2000:], strict=True)) > 900
+    for other in others:
+        assert other.terms == first.terms
+        assert sum(a == b for a, b in zip(other.predict(unseen), expected, strict=True)) >= 999
+
+
+def test_s6_selection_for_validation_sees_training_rows_only(spark):
+    rows = [("ab"[n % 2], f"shared only{n}") for n in range(50)] * 3
+    seen = []
+    for partitions in (1, 5):
+        with counted_corpus(spark, rows, partitions) as corpus:
+            sample = corpus.sample(10**6)
+            kept = Rows(1.0, sample.split(), (0, 0.2))
+            table = training.training_table(corpus, sample, kept, TermFilter())
+            seen.append({row.term: row.doc_freq for row in table.frame.collect()})
+    assert seen[0] == seen[1]
+    assert seen[0].pop("shared") == 120
+    assert list(seen[0].values()) == [3] * 40
+
+
+def test_the_final_model_learns_from_held_out_rows_too(spark):
+    rows = [("ab"[n % 2], f"only{n}") for n in range(30)]
+    assert train(spark, rows).predict([text for _, text in rows]) == [label for label, _ in rows]
+
+
+def test_limits_are_refused_by_name(spark, monkeypatch):
+    rows = [(f"class {n % 3}", f"w{n}") for n in range(9)]
+    monkeypatch.setattr(training, "MOST_PARAMETERS", 10)
+    with pytest.raises(InputError, match=r"over the limit of 10 in all. Lower --features"):
+        train(spark, rows)
+    monkeypatch.setattr(training, "MOST_CLASSES", 2)
+    with pytest.raises(InputError, match="3 classes, and the limit is 2"):
+        train(spark, rows)
