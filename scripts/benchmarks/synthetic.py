@@ -37,6 +37,7 @@ def with_rare_terms(articles: pa.Table, numbers: range, rng: np.random.Generator
     """
     letters = np.arange(numbers.start, numbers.stop)[:, None] // 26 ** np.arange(6) % 26 + ord("a")
     terms = pa.array(letters.astype(np.uint8).view("S6").ravel()).cast(pa.string())
+    terms = pa.chunked_array(terms).combine_chunks()
     uses = rng.permutation(np.repeat(np.arange(len(terms)), rng.geometric(0.6, len(terms))))
     offsets = np.linspace(0, len(uses), len(articles) + 1).astype(np.int32)
     added = pc.binary_join(pa.ListArray.from_arrays(offsets, terms.take(uses)), " ")

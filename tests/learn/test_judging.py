@@ -41,16 +41,21 @@ def test_calibration_error_and_precision_curve_by_hand():
     ]
 
 
-def test_sharpness_recovers_the_true_scale():
+def test_calibration_recovers_the_true_scale():
     random = np.random.default_rng(0)
     scores = random.normal(size=(8000, 5))
     labels = (softmax(3 * scores, axis=1).cumsum(axis=1) < random.random((8000, 1))).sum(axis=1)
-    assert calibration.fit_sharpness(scores, labels) == pytest.approx(3, rel=0.05)
+    assert calibration.fit(scores, labels, labels) == pytest.approx((3, 1), rel=0.05)
+    with_an_untrained_class = np.c_[scores, np.full(8000, -1e4)]
+    assert calibration.fit(with_an_untrained_class, labels, labels) == calibration.fit(
+        scores, labels, labels
+    )
 
 
 def test_a_few_right_answers_do_not_make_a_model_certain():
-    sharpness = calibration.fit_sharpness(np.eye(2)[[0, 1] * 4], np.array([0, 1] * 4))
-    assert 0.9 < calibration.probabilities(np.eye(2), sharpness)[0, 0] < 0.97
+    labels = np.array([0, 1] * 4)
+    scale = calibration.fit(np.eye(2)[labels], labels, labels)
+    assert 0.9 < scale.probabilities(np.eye(2))[0, 0] < 0.97
 
 
 def test_s6_the_split_is_stratified_and_keeps_copies_together():
@@ -78,7 +83,7 @@ class Staged:
         self.tried.append(settings)
         noise = np.random.default_rng(list(repr(settings).encode())).normal(0, 0.1, 400)
         losses = self.loss(settings) + noise - noise.mean()
-        return Trial(self.held_labels, self.held_labels, losses, losses, 1.0, 0.0)
+        return Trial(self.held_labels, self.held_labels, losses, losses, calibration.Scale(), 0.0)
 
 
 def tune(loss, **given):

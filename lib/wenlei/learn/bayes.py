@@ -9,7 +9,7 @@ from wenlei.learn.scorer import Scorer
 from wenlei.learn.topics import first_centres
 from wenlei.settings import FuzzySettings
 
-MOST_SUB_TOPICS = 20
+MOST_SUB_TOPICS = 16
 
 # k is chosen on a fixed number of documents, so that it does not drift up with the corpus.
 _DOCUMENTS_PER_CLASS = 2000

@@ -1,31 +1,58 @@
 """Turning scores into probabilities that mean what they say."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-
-def probabilities(scores: np.ndarray, sharpness: float) -> np.ndarray:
-    """The softmax of `sharpness` times each row."""
-    shares = np.exp(sharpness * (scores - scores.max(axis=1, keepdims=True)))
-    return shares / shares.sum(axis=1, keepdims=True)
+# With fewer held-out documents, a second parameter would fit their noise.
+_FEWEST_FOR_POWER = 300
+_MOST_CELLS = 500_000
 
 
-def fit_sharpness(scores: np.ndarray, labels: np.ndarray) -> float:
-    """The sharpness under which held-out labels are likeliest.
+class Scale(NamedTuple):
+    """A class that scores `gap` under the best has odds of exp(−sharpness · gap^power) to it.
+
+    A power of 1 is a softmax with a temperature. That leaves large gaps too sure, and about twice
+    the calibration error.
+    """
+
+    sharpness: float = 1.0
+    power: float = 1.0
+
+    def probabilities(self, scores: np.ndarray) -> np.ndarray:
+        gaps = scores.max(axis=1, keepdims=True) - scores
+        odds = np.exp(-self.sharpness * gaps**self.power)
+        return odds / odds.sum(axis=1, keepdims=True)
+
+
+def fit(scores: np.ndarray, labels: np.ndarray, trained_on: np.ndarray) -> Scale:
+    """The scale under which held-out `labels` are likeliest. `trained_on` are training's labels.
 
     As in Platt's method, the targets keep back one document's worth of doubt, so that a small
     validation set without errors does not make every answer certain.
     """
-    from scipy.optimize import minimize_scalar
+    from scipy.optimize import minimize
 
-    if not len(labels):
-        return 1.0
-    behind = scores - scores.max(axis=1, keepdims=True)
-    doubt = 1 / (len(labels) + 2)
-    targets = (1 - doubt) * behind[np.arange(len(labels)), labels].mean() + doubt * behind.mean()
+    # A class with no training rows scores so low that it would decide the fit by itself.
+    known = np.unique(trained_on)
+    rows = np.flatnonzero(np.isin(labels, known))
+    if not len(rows):
+        return Scale()
+    rows = rows[:: len(rows) * len(known) // _MOST_CELLS + 1]
+    scores, own = scores[rows][:, known], np.searchsorted(known, labels[rows])
+    gaps = scores.max(axis=1, keepdims=True) - scores
+    logs, doubt = np.log(np.maximum(gaps, 1e-12)), 1 / (len(rows) + 2)
+    targets = np.full(gaps.shape, doubt / len(known))
+    targets[np.arange(len(rows)), own] += 1 - doubt
 
-    def loss(log_sharpness: float) -> float:
-        sharpness = np.exp(log_sharpness)
-        return float(np.log(np.exp(sharpness * behind).sum(axis=1)).mean() - sharpness * targets)
+    def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
+        against = np.exp(point[0] + point[1] * logs)
+        odds = np.exp(-against)
+        totals = odds.sum(axis=1, keepdims=True)
+        slopes = (targets - odds / totals) * against
+        value = np.log(totals).sum() + np.sum(targets * against)
+        return value / len(rows), np.array([slopes.sum(), np.sum(slopes * logs)]) / len(rows)
 
-    best = minimize_scalar(loss, bounds=(-5, 4), method="bounded", options={"xatol": 0.01})
-    return float(np.exp(best.x))
+    powers = (0.4, 1.5) if len(rows) >= _FEWEST_FOR_POWER else (1, 1)
+    best = minimize(loss, [0.0, 1.0], jac=True, method="L-BFGS-B", bounds=[(-5, 4), powers]).x
+    return Scale(float(np.exp(best[0])), float(best[1]))

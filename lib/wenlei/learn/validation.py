@@ -24,7 +24,7 @@ class Trial(NamedTuple):
     predictions: np.ndarray
     confidence: np.ndarray
     losses: np.ndarray
-    sharpness: float
+    scale: calibration.Scale
     unknown_term_rate: float
 
     @property
@@ -96,19 +96,15 @@ class Validation(NamedTuple):
         block = Block(weighting.vectors(train), self.train_labels)
         scorer = training.fit(block, block, self.classes, settings).scorer
         scores, answered = scorer.scores(weighting.vectors(held)), np.diff(held.offsets) > 0
-        # A class with no training rows scores so low that it would decide the fit by itself.
-        known = np.unique(self.train_labels)
-        judged = answered & np.isin(self.held_labels, known)
-        numbers = np.searchsorted(known, self.held_labels[judged])
-        sharpness = calibration.fit_sharpness(scores[judged][:, known], numbers)
-        shares = calibration.probabilities(scores, sharpness)
+        scale = calibration.fit(scores[answered], self.held_labels[answered], self.train_labels)
+        shares = scale.probabilities(scores)
         own = shares[np.arange(len(shares)), self.held_labels]
         return Trial(
             self.held_labels,
             np.where(answered, scores.argmax(axis=1), -1),
             shares.max(axis=1),
             np.square(shares).sum(axis=1) - 2 * own + 1,
-            sharpness,
+            scale,
             1 - float(vocabulary.known_words(held).sum() / max(held.words.sum(), 1)),
         )
 

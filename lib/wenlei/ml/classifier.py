@@ -10,6 +10,7 @@ from pyspark.sql.types import DoubleType, StructField
 from wenlei.errors import InputError
 from wenlei.learn import calibration, training, tuning
 from wenlei.learn.blocks import Block, unit_rows
+from wenlei.learn.calibration import Scale
 from wenlei.learn.scorer import Scorer
 from wenlei.ml.columns import append_computed, label_column, vector_field
 from wenlei.ml.params import Declared, settings_of
@@ -63,13 +64,13 @@ class Classifier(_Params, Learner):
             with corpus.rows(unit=True) as blocks:
                 scorer = training.fit(start, blocks, classes, settings).scorer
         held = sample.split().within(sample.fingerprints, 0, settings.validation)
-        return ClassifierModel._of((scorer, _sharpness(start, held, classes, settings)))
+        return ClassifierModel._of((scorer, _scale(start, held, classes, settings)))
 
 
 class ClassifierModel(_Params, Fitted):
     """Vectors to a prediction and calibrated probabilities, in the form of MLlib's classifiers."""
 
-    _learned: tuple[Scorer, float]
+    _learned: tuple[Scorer, Scale]
 
     @property
     def numClasses(self) -> int:
@@ -84,15 +85,15 @@ class ClassifierModel(_Params, Fitted):
         return append_computed(self, dataset, parts, fields, _classified, self._learned)
 
     def _state(self) -> State:
-        scorer, sharpness = self._learned
+        scorer, scale = self._learned
         columns = [sparse_vectors(scorer.table), scorer.floors, scorer.biases, scorer.owners]
         components = pa.table(columns, ["weights", "floor", "bias", "class"])
-        return {"components": components}, {"sharpness": sharpness}
+        return {"components": components}, {"scale": scale._asdict()}
 
     def _restore(self, tables: Tables, manifest: dict[str, Any]) -> None:
         weights, *numbers = tables["components"].columns
         scorer = Scorer(stored_matrix(weights), *(each.to_numpy() for each in numbers))
-        self._learned = scorer, manifest["sharpness"]
+        self._learned = scorer, Scale(**manifest["scale"])
 
 
 def _up_to_largest(labels: list[str]) -> list[str]:
@@ -103,23 +104,20 @@ def _up_to_largest(labels: list[str]) -> list[str]:
     return [str(float(number)) for number in range(int(max(numbers)) + 1)]
 
 
-def _sharpness(sample: Block, held: np.ndarray, classes: int, settings: TrainSettings) -> float:
+def _scale(sample: Block, held: np.ndarray, classes: int, settings: TrainSettings) -> Scale:
     """Judged on the `held` rows, by a model of the sample's other rows."""
     rest = sample.take(np.flatnonzero(~held))
-    # A class without documents scores so far below the others that it would flatten them all.
-    present = np.unique(rest.labels)
-    rows = np.flatnonzero(held & np.isin(sample.labels, present))
-    if not len(rows) or len(present) < 2:
-        return 1.0
-    judged = sample.take(rows[:: len(rows) // _CALIBRATION_ROWS + 1])
+    if not held.any() or len(np.unique(rest.labels)) < 2:
+        return Scale()
+    judged = sample.take(np.flatnonzero(held)[:: held.sum() // _CALIBRATION_ROWS + 1])
     scores = training.fit(rest, rest, classes, settings).scorer.scores(judged.vectors)
-    return calibration.fit_sharpness(scores[:, present], np.searchsorted(present, judged.labels))
+    return calibration.fit(scores, judged.labels, rest.labels)
 
 
-def _classified(state: tuple[Scorer, float], *parts: pa.Array) -> dict[str, pa.Array]:
-    scorer, sharpness = state
+def _classified(state: tuple[Scorer, Scale], *parts: pa.Array) -> dict[str, pa.Array]:
+    scorer, scale = state
     scores = scorer.scores(unit_rows(to_features(scorer.table.shape[1], *parts)))
     return {
-        "probabilityCol": dense_vectors(calibration.probabilities(scores, sharpness)),
+        "probabilityCol": dense_vectors(scale.probabilities(scores)),
         "predictionCol": pa.array(scores.argmax(axis=1).astype(np.float64)),
     }

@@ -77,8 +77,7 @@ def _explanations(model: Model, scored: Scored) -> list[pa.Array]:
         model.scorer.weights(vectors.indices, np.repeat(side, np.diff(vectors.indptr)))
         for side in (winner, rival)
     )
-    # In log odds, as the calibrated confidence has them.
-    pulls = vectors.data * (for_winner - for_rival) * model.calibration.sharpness
+    pulls = vectors.data * (for_winner - for_rival)
     entries, offsets = heaviest(pulls, vectors.indptr.astype(np.int64), _DECIDING_TERMS)
     terms = model.vocabulary.terms.take(vectors.indices[entries])
     sub_topics = (winner - np.searchsorted(owners, best)).astype(np.int32)

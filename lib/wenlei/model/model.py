@@ -9,7 +9,7 @@ import pyarrow as pa
 from scipy import sparse
 
 from wenlei.errors import InputError
-from wenlei.learn import calibration
+from wenlei.learn.calibration import Scale
 from wenlei.learn.scorer import Scorer
 from wenlei.learn.vocabulary import Vocabulary
 from wenlei.learn.weights import Weighting
@@ -22,6 +22,7 @@ class Calibration(NamedTuple):
     """What the held-out documents showed. Without any, scores are taken as they are."""
 
     sharpness: float = 1.0
+    power: float = 1.0
     precision_curve: tuple[dict[str, float], ...] = ()
     unknown_term_rate: float | None = None
 
@@ -85,7 +86,7 @@ class Model:
         vectors = self.weighting.vectors(counts)
         components = self.scorer.component_scores(vectors)
         scores = self.scorer.class_scores(components)
-        shares = calibration.probabilities(scores, self.calibration.sharpness)
+        shares = Scale(self.calibration.sharpness, self.calibration.power).probabilities(scores)
         scored = Scored(counts, vectors, components, shares, prints)
         if not scored.has_terms.all():
             sizes = np.array(list(self.class_sizes.values()))

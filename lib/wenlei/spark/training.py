@@ -128,7 +128,7 @@ def _metrics(trial: Trial, classes: list[str]) -> dict[str, Any]:
 def _calibration(trial: Trial | None, measured: Any) -> Calibration:
     if trial is None:
         return Calibration()
-    return Calibration(trial.sharpness, tuple(measured["precision_curve"]), trial.unknown_term_rate)
+    return Calibration(*trial.scale, tuple(measured["precision_curve"]), trial.unknown_term_rate)
 
 
 def _clustering(fit: fuzzy.Fit, progress: Progress) -> dict[str, Any]:
