@@ -90,6 +90,11 @@ class _KernelCache(FunctionCache):
             super().__init__(function)
         finally:
             config.CACHE_DIR = usual
+        # Numba adds a hash of the source's path, and Spark unpacks an environment to a new path
+        # for every executor. The fingerprint already tells one source from another.
+        cache: Any = self
+        for part in (cache, cache._cache_file, cache._impl.locator):
+            part._cache_path = str(folder)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
