@@ -44,14 +44,16 @@ create_environment() {
     fi
 }
 
-# install_into FOLDER PIP-ARGUMENTS...
+# [BYTECODE=no] install_into FOLDER PIP-ARGUMENTS...
 install_into() {
     local python=$1/bin/python
     shift
     if have uv; then
         # Without bytecode, each start compiles pandas and pyspark where it cannot be cached.
-        uv pip install --quiet --compile-bytecode --python "$python" "$@"
+        [ "${BYTECODE:-}" = no ] || set -- --compile-bytecode "$@"
+        uv pip install --quiet --python "$python" "$@"
     else
+        [ "${BYTECODE:-}" != no ] || set -- --no-compile "$@"
         "$python" -m pip --version >/dev/null 2>&1 || "$python" -m ensurepip >/dev/null
         "$python" -m pip install --quiet --disable-pip-version-check "$@"
     fi
