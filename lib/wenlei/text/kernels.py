@@ -95,6 +95,7 @@ class _KernelCache(FunctionCache):
         cache: Any = self
         for part in (cache, cache._cache_file, cache._impl.locator):
             part._cache_path = str(folder)
+        cache._cache_file._index_path = str(folder / cache._cache_file._index_name)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
