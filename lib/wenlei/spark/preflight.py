@@ -15,11 +15,16 @@ from wenlei.storage import Location
 _NEEDED = ("wenlei", "numba", "pyarrow", "pandas", "scipy", "jieba")
 _MOST_TASKS = 256
 _SHIP = (
-    "Ship the environment with `--archives ENV.tar.gz#env` and set PYSPARK_PYTHON=./env/bin/python,"
-    " or install it on every worker."
+    "Ship the environment that scripts/bundle builds, with `--archives env.tar.gz#env` and"
+    " PYSPARK_PYTHON=./env/bin/python, or install wenlei on every worker."
 )
 # What Spark says when a worker's Python cannot run a task at all.
-_NO_PYTHON = ("Cannot run program", "PYTHON_VERSION_MISMATCH", "No module named")
+_NO_PYTHON = (
+    "Cannot run program",
+    "PYTHON_VERSION_MISMATCH",
+    "No module named",
+    "The bundle needs",
+)
 
 
 def check_workers(spark: SparkSession, local_paths: Sequence[str]) -> None:
