@@ -4,7 +4,7 @@ import json
 import math
 import pickle
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any, NamedTuple, Protocol, Self
 
@@ -24,8 +24,11 @@ from wenlei.text.counts import TermCounts, stack
 from wenlei.text.features import Counted
 from wenlei.text.keys import KeyTable
 
-# A block is one row to Spark, of about 6 bytes an entry.
+# An entry takes about 6 bytes.
 _BLOCK_ENTRIES = 4_000_000
+# A block travels in pieces: the JVM copies a row several times, and large arrays cost it full
+# garbage collections.
+_PIECE_BYTES = 1 << 18
 _BLOCK_ROWS = 200_000
 _MOST_SAMPLED_ROWS = 200_000
 _ENTRIES_PER_TASK = 200_000_000
@@ -66,12 +69,12 @@ class Corpus:
         self.spark = documents.sparkSession
         count = partial(_count_partition, new_counter)
         # On disk, so that the heap that a run needs does not grow with the corpus.
-        self._packed = documents.mapInArrow(count, "summary string, block binary").persist(
+        self._packed = documents.mapInArrow(count, "summary string, piece binary").persist(
             StorageLevel.DISK_ONLY
         )
         self.class_sizes: Counter[str] = Counter()
         self.documents = self.entries = 0
-        for row in self._packed.select("summary").collect():
+        for row in self._packed.select("summary").dropna().collect():
             sizes, entries = json.loads(row.summary)
             self.class_sizes.update({name: size for name, size in sizes if name is not None})
             self.documents += sum(size for _, size in sizes)
@@ -103,18 +106,18 @@ class Corpus:
 
     def blocks(self) -> "RDD[CountedBlock]":
         """In as few tasks as fill the cores: each task sends back a whole set of sums."""
-        packed = _as_bytes(self._packed.select("block"))
+        packed = _as_bytes(self._packed.select("piece"))
         cores = self.spark.sparkContext.defaultParallelism
         tasks = max(cores, math.ceil(self.entries / _ENTRIES_PER_TASK))
         if packed.getNumPartitions() > tasks:
             packed = packed.coalesce(tasks)
-        return packed.map(_unpack)
+        return packed.mapPartitions(_unpack)
 
     def to_frame(self, rows_of: Callable[[CountedBlock], pa.RecordBatch], schema: str) -> DataFrame:
         def convert(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-            return (rows_of(_unpack(row.as_buffer())) for batch in batches for row in batch[0])
+            return map(rows_of, _unpack(row.as_py() for batch in batches for row in batch[0]))
 
-        return self._packed.select("block").mapInArrow(convert, schema)
+        return self._packed.select("piece").mapInArrow(convert, schema)
 
     def sample(
         self,
@@ -188,12 +191,22 @@ def _pack(counted: Counted, batches: list[pa.RecordBatch]) -> pa.RecordBatch:
     sizes = list(zip(names, np.bincount(numbers).tolist(), strict=True))
     block = CountedBlock(counted._replace(counts=_narrowed(counted.counts)), ids, numbers, names)
     summary = json.dumps([sizes, len(counted.counts.columns)])
-    return pa.record_batch({"summary": [summary], "block": [pickle.dumps(block, protocol=5)]})
+    packed = pickle.dumps(block, protocol=5)
+    # The last piece is the one that is short, if need be empty.
+    bounds = np.append(np.arange(0, len(packed) + 1, _PIECE_BYTES), len(packed)).astype(np.int32)
+    buffers = [None, pa.py_buffer(bounds), pa.py_buffer(packed)]
+    pieces = pa.Array.from_buffers(pa.binary(), len(bounds) - 1, buffers)
+    return pa.record_batch({"summary": [summary] + [None] * (len(pieces) - 1), "piece": pieces})
 
 
-def _unpack(packed: Any) -> CountedBlock:
-    block: CountedBlock = pickle.loads(packed)
-    return block._replace(counted=block.counted._replace(counts=_widened(block.counted.counts)))
+def _unpack(pieces: Iterable[bytes]) -> Iterator[CountedBlock]:
+    held = []
+    for piece in pieces:
+        held.append(piece)
+        if len(piece) < _PIECE_BYTES:
+            block, held = pickle.loads(b"".join(held)), []
+            counts = _widened(block.counted.counts)
+            yield block._replace(counted=block.counted._replace(counts=counts))
 
 
 def _narrowed(counts: TermCounts) -> TermCounts:

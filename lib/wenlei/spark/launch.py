@@ -24,6 +24,10 @@ from wenlei.text.cache import cache_folder
 
 _LOGS_KEPT = 20
 _COLLECTOR = "-XX:+UseParallelGC"
+# Most of what the JVM allocates is gone at once. A small young generation keeps that in few,
+# large pages, and room for Spark's classes spares the full collections that loading them sets off.
+_MEMORY = ["-Xmn300m", "-XX:MetaspaceSize=256m"]
+_MEMORY += ["-XX:+UseTransparentHugePages"] * (sys.platform == "linux")
 # The optimising compiler waits for ten to twenty times the usual heat. It then skips the code
 # that only plans queries, and still reaches a loop over rows within a second.
 _COMPILER = [
@@ -50,7 +54,10 @@ class Jvm:
         _set_environment()
         self.log = _new_log()
         self._archive = None
-        if os.name == "posix" and os.environ.get("WENLEI_CLASS_ARCHIVE") != "0":
+        # With the archive, Java 17 crashes under the flight recorder.
+        options = (os.environ.get(name, "") for name in ("SPARK_SUBMIT_OPTS", "JAVA_TOOL_OPTIONS"))
+        wanted = os.environ.get("WENLEI_CLASS_ARCHIVE") != "0" and "Flight" not in "".join(options)
+        if os.name == "posix" and wanted:
             home = Path(os.environ["SPARK_HOME"])
             self._archive = ClassArchive(cache_folder() / "classes", java, home, scratch_folder())
         self.gateway = self._launch()
@@ -64,7 +71,7 @@ class Jvm:
         crash_report = f"-XX:ErrorFile={self.log.with_suffix('.crash.log')}"
         sharing = self._archive.options() if self._archive else []
         with suppress(PySparkRuntimeError):
-            return self._launch_with([crash_report, _COLLECTOR, *_COMPILER, *sharing])
+            return self._launch_with([crash_report, _COLLECTOR, *_MEMORY, *_COMPILER, *sharing])
         # Ours may clash with a user's options or another make of JVM, and are only for speed.
         try:
             return self._launch_with([crash_report])
