@@ -8,6 +8,7 @@ import dataclasses
 import difflib
 import json
 import math
+import re
 import tomllib
 import types
 import typing
@@ -147,7 +148,7 @@ def parse_toml(text: str, source: str, groups: Iterable[type]) -> dict[str, Any]
     known = {each.name: each for group in groups for each in describe(group)}
     values = {}
     try:
-        for key, value in tomllib.loads(text).items():
+        for key, value in tomllib.loads(_as_typed(text)).items():
             name = key.replace("-", "_")
             if name not in known:
                 near = difflib.get_close_matches(name, known, n=1)
@@ -159,6 +160,12 @@ def parse_toml(text: str, source: str, groups: Iterable[type]) -> dict[str, Any]
     except (tomllib.TOMLDecodeError, InputError) as error:
         raise InputError(f"{source}: {error}") from None
     return values
+
+
+def _as_typed(text: str) -> str:
+    """Mend what editors and Chinese keyboards put between a key and its value, and at line ends."""
+    lines = re.sub(r"\r\n?", "\n", text)
+    return re.sub(r"(?m)^[^\S\n]*([\w-]+)[^\S\n]*[=＝][^\S\n]*", r"\1 = ", lines)
 
 
 def to_toml(values: Mapping[str, Any]) -> str:

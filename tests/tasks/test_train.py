@@ -88,6 +88,15 @@ def test_s5_labels_stay_text_and_old_versions_go_only_on_request(wenlei, inputs,
     assert set(rows["label"]) == {"01", "1", "1.0", "NA", "null", "10"}
 
 
+def test_a_stop_word_is_no_term_of_any_kind(wenlei, news, tmp_path):
+    (tmp_path / "stop.txt").write_text("比赛", "utf-8")
+    options = "--stopwords", tmp_path / "stop.txt", "--validation", 0
+    wenlei("train", news / "train.parquet", "--model", tmp_path / "m", *options)
+    terms = package.load(tmp_path / "m").terms
+    assert "p:决赛" in terms
+    assert not [term for term in terms if term.split(":")[-1] == "比赛"]
+
+
 def test_rejected_rows_are_listed_with_source_and_reason(wenlei, tmp_path):
     rows = [(each["label"], each["text"]) for each in sample_articles()[:60]]
     source = write_rows(tmp_path / "in.parquet", [*rows, ("体育", ""), (None, "没有标签")])

@@ -10,8 +10,7 @@ from wenlei.learn.split import Sample
 from wenlei.learn.vocabulary import Vocabulary
 from wenlei.settings import KINDS, TrainSettings
 from wenlei.text.counts import TermCounts
-from wenlei.text.features import keys_of_words
-from wenlei.text.stopwords import builtin_stop_words
+from wenlei.text.stopwords import builtin_stop_words, stop_keys
 
 # Scores are held for documents by classes.
 _MOST_SCORES = 4_000_000
@@ -49,8 +48,8 @@ class Validation(NamedTuple):
         columns = vocabulary.table.find(sample.keys)
         train_rows = np.flatnonzero(~held)
         held_rows = _thinned(np.flatnonzero(held), _MOST_SCORES / classes / held.sum())
-        stop_keys = keys_of_words(builtin_stop_words())
-        stop_words = np.isin(np.arange(len(vocabulary)), vocabulary.table.find(stop_keys))
+        stopped = vocabulary.table.find(stop_keys(builtin_stop_words()))
+        stop_words = np.isin(np.arange(len(vocabulary)), stopped)
         train = sample.counts.take(train_rows, columns), sample.labels[train_rows]
         kept_back = sample.counts.take(held_rows, columns), sample.labels[held_rows]
         return Validation(

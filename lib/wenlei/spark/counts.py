@@ -19,8 +19,8 @@ from wenlei.learn.split import Rows
 from wenlei.settings import KINDS, ClusterSettings, SelectSettings, TrainSettings
 from wenlei.spark.corpus import Corpus, CountedBlock
 from wenlei.text.codepoints import decode
-from wenlei.text.features import keys_of_words
 from wenlei.text.occurrences import kinds_of
+from wenlei.text.stopwords import stop_keys
 
 SCHEMA = (
     "term string, doc_freq long, occurrences long,"
@@ -108,7 +108,7 @@ def _partials(
     counted = contingency.of_documents(counts, block.classes(numbers)[kept], classes, terms, keys)
     usable = np.isin(KINDS, wanted.kinds)[kinds_of(*decode(terms))] & (counted.occurrences > 0)
     if wanted.stop_words:
-        usable &= ~np.isin(keys, keys_of_words(wanted.stop_words))
+        usable &= ~np.isin(keys, stop_keys(wanted.stop_words))
     for bucket, part in counted.take(np.flatnonzero(usable)).by_bucket(buckets):
         yield bucket, pickle.dumps(part)
 

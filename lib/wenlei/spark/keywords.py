@@ -12,7 +12,7 @@ from wenlei.settings import MOST_FEATURES, SelectionSettings, WeightSettings
 from wenlei.spark.corpus import Corpus, CountedBlock
 from wenlei.spark.counts import TermFilter, term_table
 from wenlei.spark.selection import select
-from wenlei.text.features import keys_of_words
+from wenlei.text.stopwords import stop_keys
 
 _SCHEMA = "id string, label string, keywords array<string>, weights array<float>"
 
@@ -22,12 +22,12 @@ def keywords(corpus: Corpus, stop_words: Sequence[str], settings: WeightSettings
     corpus.ignore_labels()
     table = term_table(corpus, TermFilter(stop_words=stop_words, min_df=2), Rows(), corpus.sizes)
     recurring = select(table, SelectionSettings(selector="df", features=MOST_FEATURES)).vocabulary
-    shared = corpus.spark.sparkContext.broadcast((recurring, keys_of_words(stop_words), settings))
+    shared = corpus.spark.sparkContext.broadcast((recurring, stop_keys(stop_words), settings))
     return corpus.to_frame(lambda block: _keywords(block, *shared.value), _SCHEMA)
 
 
 def _keywords(
-    block: CountedBlock, recurring: Vocabulary, stop_keys: np.ndarray, settings: WeightSettings
+    block: CountedBlock, recurring: Vocabulary, stopped: np.ndarray, settings: WeightSettings
 ) -> pa.RecordBatch:
     counts, terms, keys, _ = block.counted
     places = recurring.table.find(keys)
@@ -35,7 +35,7 @@ def _keywords(
         np.append(x, 1)[places] for x in (recurring.doc_freq, recurring.occurrences)
     )
     vocabulary = Vocabulary(terms, doc_freq, occurrences, recurring.documents, 1)
-    counts = counts.take(columns=np.where(np.isin(keys, stop_keys), -1, np.arange(len(keys))))
+    counts = counts.take(columns=np.where(np.isin(keys, stopped), -1, np.arange(len(keys))))
     core = vocabulary.weighting(settings).vectors(counts)
     lists = (
         pa.ListArray.from_arrays(core.indptr, x) for x in (terms.take(core.indices), core.data)

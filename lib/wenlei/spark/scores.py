@@ -3,6 +3,7 @@
 Of N documents, `df` hold the term. A class has `size` documents, of which `docs` hold it: the
 A of the 2 x 2 table. A class in which the term never occurs has no cell. What it adds depends on
 `df` and its size alone, so it comes in closed form or from a table by distinct `df`.
+All but `df` and `tf` need two classes or more.
 """
 
 from collections.abc import Callable, Sequence
@@ -15,11 +16,12 @@ from wenlei.spark.counts import TermTable
 # The other cells of a class's 2 x 2 table.
 A, B, C, D = "c.docs", "(df - c.docs)", "(c.size - c.docs)", "(N - df - c.size + c.docs)"
 
-CHI2_OF_CELL = f"""coalesce(try_divide(
-    N * pow({A} * N - df * c.size, 2), df * (N - df) * c.size * (N - c.size)), 0)"""
+# AD − BC. Squares are written as products, since Spark's `pow` is ten times slower.
+_CROSS = f"({A} * N - df * c.size)"
+CHI2_OF_CELL = f"if(df < N, N * {_CROSS} * {_CROSS} / (df * (N - df) * c.size * (N - c.size)), 0)"
 # Without a cell, χ² is N·df / (N − df) times the class's odds, size / (N − size).
-ABSENT_SCALE = "coalesce(try_divide(N * df, N - df), 0)"
-CLASS_ODDS = "coalesce(try_divide(c.size, N - c.size), 0)"
+ABSENT_SCALE = "if(df < N, N * df / (N - df), 0)"
+CLASS_ODDS = "(c.size / (N - c.size))"
 
 
 def _sum(of_cell: str) -> str:
@@ -32,7 +34,7 @@ def _max(of_cell: str) -> str:
 
 def _odds(sizes: Sequence[int]) -> list[float]:
     documents = sum(sizes)
-    return [size / (documents - size) if size < documents else 0.0 for size in sizes]
+    return [size / (documents - size) for size in sizes]
 
 
 def _literals(values: Sequence[float]) -> str:
@@ -59,10 +61,11 @@ def chi2_variance(sizes: Sequence[int]) -> str:
     """The variance of χ² over all classes."""
 
     def mean(power: int) -> str:
-        all_odds = sum(odds**power for odds in _odds(sizes))
-        absent = f"({all_odds!r}D - {_sum(f'pow({CLASS_ODDS}, {power})')})"
-        total = f"{_sum(f'pow({CHI2_OF_CELL}, {power})')} + pow({ABSENT_SCALE}, {power}) * {absent}"
-        return f"({total}) / {len(sizes)}"
+        def raised(value: str) -> str:
+            return " * ".join([value] * power)
+
+        absent = f"({sum(odds**power for odds in _odds(sizes))!r}D - {_sum(raised(CLASS_ODDS))})"
+        return f"({_sum(raised(CHI2_OF_CELL))} + {raised(ABSENT_SCALE)} * {absent}) / {len(sizes)}"
 
     # The factor takes off rounding noise, so that equal values have a variance of exactly 0.
     return f"greatest({mean(2)} * (1 - 1e-11) - pow({mean(1)}, 2), 0)"

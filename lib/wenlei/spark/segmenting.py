@@ -11,11 +11,12 @@ from pyspark.sql import functions as F
 
 from wenlei.text.codepoints import encode
 from wenlei.text.dictionary import Entry
-from wenlei.text.features import Recipe, keys_of_words
+from wenlei.text.features import Recipe
 from wenlei.text.html import strip_pages
 from wenlei.text.occurrences import spell
 from wenlei.text.parts_of_speech import words_and_tags
 from wenlei.text.segmenter import shared_segmenter
+from wenlei.text.stopwords import stop_keys
 
 
 def tokens(text: Column, entries: tuple[Entry, ...], strip_html: bool = False) -> Column:
@@ -43,12 +44,12 @@ def tagged_tokens(
 
 def terms(text: Column, recipe: Recipe, stop_words: Sequence[str]) -> Column:
     """The terms that training would count, in the order of the text, as `array<string>`."""
-    stop_keys = keys_of_words(stop_words)
+    stopped = stop_keys(stop_words)
 
     def find(texts: pa.Array) -> pa.Array:
         lists = [pa.array([], pa.list_(pa.string()))]
         for documents, found in recipe.scan(pa.nulls(len(texts), pa.string()), texts):
-            kept = np.flatnonzero(~np.isin(found.keys, stop_keys))
+            kept = np.flatnonzero(~np.isin(found.keys, stopped))
             spelled = encode(*spell(documents.texts.codes, found.spans[kept]))
             offsets = np.searchsorted(kept, found.offsets).astype(np.int32)
             lists.append(pa.ListArray.from_arrays(offsets, spelled))

@@ -1,9 +1,12 @@
 """Stop lists."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from wenlei.text.features import normalised
+import numpy as np
+
+from wenlei.text.features import keys_of_words, normalised
+from wenlei.text.occurrences import PREFIXES
 
 # Words that turn or grade a statement. Lists meant for search drop them, but 不好吃 is not 好吃.
 _NEGATION = re.compile("[不没无非别未莫勿否]")
@@ -28,3 +31,8 @@ def builtin_stop_words() -> list[str]:
 def parse_stop_words(text: str) -> list[str]:
     """The words of a user's list. No term holds a blank or a comma, so any of them parts words."""
     return sorted(set(re.split(r"[\s,;、\"]+", "".join(normalised([text])))) - {""})
+
+
+def stop_keys(words: Sequence[str]) -> np.ndarray:
+    """The keys of the terms, of any kind, that are one of these words."""
+    return keys_of_words([prefix + word for prefix in PREFIXES.values() for word in words])
