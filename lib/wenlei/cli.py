@@ -45,16 +45,18 @@ def run(argv: Sequence[str]) -> dict[str, Any]:
 
 def _perform(parsed: Any) -> dict[str, Any]:
     from wenlei.tasks import records
+    from wenlei.tasks.request import Request
     from wenlei.tasks.run import Run
 
-    with Run(arguments.request_of(parsed)) as run:
-        if parsed.config:
-            values = arguments.read_settings(run.reach(parsed.config))
-            run.request = replace(run.request, values=values | run.request.values)
+    with Run(Request(parsed.command)) as run:
+        # First of all, so that not even a bad flag leaves an earlier attempt's record standing.
         copy = records.clear(run.reach(parsed.record)) if parsed.record else None
+        request = arguments.request_of(parsed)
+        values = arguments.read_settings(run.reach(parsed.config)) if parsed.config else {}
+        run.request = replace(request, values=values | request.values)
         record = import_module(f"wenlei.tasks.{parsed.command}").perform(run)
         if copy:
-            records.write(copy, record)
+            copy.write_bytes(records.as_json(record))
     return record
 
 

@@ -26,6 +26,8 @@ from wenlei.tasks.run import Run
         ("train clean.csv --model m --config bad.toml", "Did you mean 'features'"),
         ("train clean.csv --model clean.csv", "--model"),
         ("train clean.csv --model m --record clean.csv", "is not a run record"),
+        ("train clean.csv --model bad.toml/m", "cannot be written"),
+        ("train clean.csv --model m --record bad.toml/r.json", "cannot be written"),
         ("select clean.csv --output .", "--output"),
         ("predict clean.csv --model m", "give --output DIR"),
         ("evaluate clean.csv --model m --output o", "There is no model at"),
@@ -77,6 +79,12 @@ def test_flags_win_over_the_settings_file(wenlei, news, tmp_path):
     options = "--output", tmp_path / "o", "--config", tmp_path / "s.toml", "--features", 7
     found = wenlei("select", news / "test.parquet", *options)["selection"]
     assert (found["terms"], found["selector"]) == (7, "df")
+
+
+def test_o5_a_failed_run_leaves_no_earlier_record(trained, tmp_path):
+    argv = ["predict", "--model", str(trained()), "比赛", "--record", str(tmp_path / "r.json")]
+    assert (cli.main(argv), (tmp_path / "r.json").exists()) == (0, True)
+    assert (cli.main([*argv, "--top-k", "0"]), (tmp_path / "r.json").exists()) == (2, False)
 
 
 def test_json_is_alone_on_stdout(trained, news, tmp_path, capsys):

@@ -51,6 +51,15 @@ def test_w8_one_row_out_for_each_row_in(wenlei, trained, tmp_path, texts):
     assert record["rows"]["used"] == len(texts)
 
 
+def test_a_rejected_row_is_answered_with_its_reason(wenlei, trained, tmp_path):
+    source = write_rows(tmp_path / "in.parquet", [{"text": SPORT}, {"text": SPORT * 100}])
+    limits = "--max-document-mb", 0.001, "--max-rejected", 0.5
+    record = wenlei("predict", source, "--model", trained(), "--output", tmp_path / "o", *limits)
+    rows = pq.read_table(tmp_path / "o").sort_by("id").to_pydict()
+    assert (rows["prediction"], rows["reason"]) == (["体育", None], [None, "too long"])
+    assert record["rows"]["rejected"] == pq.read_table(tmp_path / "o/_rejected").num_rows == 1
+
+
 def test_o9_kept_columns_come_through_in_a_csv_for_excel(wenlei, trained, tmp_path):
     source = write_rows(
         tmp_path / "in.parquet", [{"正文": "=1+1" + SPORT, "a.b": 7, "reason": "x"}]

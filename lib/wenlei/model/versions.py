@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from wenlei.errors import InputError
-from wenlei.storage import Location, refuse_overlap, sortable_name
+from wenlei.storage import Location, refuse_overlap, refuse_unwritable, sortable_name
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
@@ -41,6 +41,7 @@ def check_target(model_dir: str, inputs: Sequence[str]) -> None:
     # A remote store's credentials may be in Spark's settings alone; `Draft` looks again.
     if folder.spark_reaches:
         _refuse_other_files(folder)
+    refuse_unwritable("--model", folder)
 
 
 class Draft:

@@ -1,6 +1,19 @@
 """The one way to files, wherever they lie: a local disk, a Hadoop filesystem or an object store."""
 
-from wenlei.storage.location import Location, needs_spark, refuse_overlap, sortable_name
+from wenlei.storage.location import (
+    Location,
+    needs_spark,
+    refuse_overlap,
+    refuse_unwritable,
+    sortable_name,
+)
 from wenlei.storage.stores import use_hadoop
 
-__all__ = ["Location", "needs_spark", "refuse_overlap", "sortable_name", "use_hadoop"]
+__all__ = [
+    "Location",
+    "needs_spark",
+    "refuse_overlap",
+    "refuse_unwritable",
+    "sortable_name",
+    "use_hadoop",
+]

@@ -182,6 +182,15 @@ def refuse_overlap(flag: str, target: Location, inputs: Sequence[str]) -> None:
             )
 
 
+def refuse_unwritable(flag: str, target: Location) -> None:
+    """Find out now, and not after the work, that nothing can be written at a local path."""
+    if target.is_local:
+        there = next(p for p in (Path(target.path), *Path(target.path).parents) if p.exists())
+        if not (there.is_dir() and os.access(there, os.W_OK | os.X_OK)):
+            cause = "is read-only" if there.is_dir() else "is a file"
+            raise InputError(f"{flag} {target} cannot be written: {there} {cause}.")
+
+
 def _overlap(target: Location, source: Location) -> bool:
     if (target.scheme, target.authority) != (source.scheme, source.authority):
         return False

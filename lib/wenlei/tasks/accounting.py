@@ -12,7 +12,7 @@ _MEASURES = {"read": "count(*)", "rejected": "count(reason)", "damaged": "count_
 
 
 class Ledger:
-    """Counts rows as the first action on `usable` reads them. Only rejects cost a second look."""
+    """Counts rows as the first action reads them. Only rejected ones cost a second look."""
 
     def __init__(self, documents: DataFrame) -> None:
         self._observation = Observation()
@@ -20,6 +20,14 @@ class Ledger:
         measures = (F.expr(measure).alias(name) for name, measure in _MEASURES.items())
         observed = documents.observe(self._observation, *measures)
         self.usable = observed.where("reason is null").drop("source", "reason", "damaged")
+        # Rejected rows too, with a `rejection` and no text.
+        self.every_row = (
+            observed.withColumns(
+                {x: F.expr(f"if(reason is null, {x}, null)") for x in ("title", "text")}
+            )
+            .withColumnRenamed("reason", "rejection")
+            .drop("source", "damaged")
+        )
 
     def settle(self, limit: float, folder: Location | None) -> dict[str, Any]:
         """The `rows` of the run record."""

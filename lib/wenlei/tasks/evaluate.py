@@ -5,7 +5,8 @@ from typing import Any
 from wenlei.model import profile
 from wenlei.report.page import render
 from wenlei.tasks.models import open_model
-from wenlei.tasks.run import Run, as_json, listed
+from wenlei.tasks.records import as_json
+from wenlei.tasks.run import Run, listed
 
 _NOTABLE_OVERLAP = 0.05
 

@@ -1,6 +1,5 @@
 """A command's `--output` folder: built aside, and swapped in once it is whole."""
 
-import json
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 from wenlei.errors import InputError
 from wenlei.storage import Location, refuse_overlap
 from wenlei.tasks import spreadsheet, swap
+from wenlei.tasks.records import as_json
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -63,7 +63,7 @@ class Output:
 
     def commit(self, record: dict[str, Any]) -> None:
         """Write the run record, which marks the result as whole, and swap the result in."""
-        self._attempt.commit((json.dumps(record, ensure_ascii=False, indent=2) + "\n").encode())
+        self._attempt.commit(as_json(record))
 
     def _write_parquet(self, frame: "DataFrame", folder: Location) -> None:
         if not folder.spark_reaches:

@@ -27,12 +27,16 @@ def perform(run: Run) -> dict[str, Any]:
         rows = [{"text": text, **row} for text, row in zip(request.texts, found, strict=True)]
         return run.record(settings, **facts, predictions=rows)
     run.check_output(request.model)
-    documents = run.read(labels="optional", keep=settings.keep, keep_blank=True)
+    run.read(labels="optional", keep=settings.keep, keep_blank=True)
+    from pyspark.sql import functions as F
+
     from wenlei.spark.prediction import WORD_COUNTS, predict
 
     output = run.output()
     with run.stage("classify"):
-        answers = predict(documents, opened.model, settings).persist()
+        answers = predict(run.ledger.every_row, opened.model, settings)
+        reason = F.coalesce("rejection", "reason")
+        answers = answers.withColumn("reason", reason).drop("rejection").persist()
         run.cleanup.callback(answers.unpersist)
         table = _as_written(answers.drop(*WORD_COUNTS), has_labels=bool(run.columns["label"]))
         if settings.output_format == "csv":

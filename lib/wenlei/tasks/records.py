@@ -1,13 +1,16 @@
-"""`--record`: a copy of the run record, for a scheduler that cannot trust exit codes."""
+"""Run records as files. `--record` is a copy for a scheduler that cannot trust exit codes."""
 
 import json
 from typing import Any
 
 from wenlei.errors import InputError
-from wenlei.storage import Location
-from wenlei.tasks.run import as_json
+from wenlei.storage import Location, refuse_unwritable
 
 _LARGEST_RECORD = 256 << 20
+
+
+def as_json(value: Any) -> bytes:
+    return (json.dumps(value, ensure_ascii=False, indent=2) + "\n").encode(errors="replace")
 
 
 def clear(file: Location) -> Location:
@@ -16,11 +19,8 @@ def clear(file: Location) -> Location:
         if not _is_record(file):
             raise InputError(f"--record {file} exists and is not a run record. Name a new file.")
         file.delete()
+    refuse_unwritable("--record", file)
     return file
-
-
-def write(file: Location, record: dict[str, Any]) -> None:
-    file.write_bytes(as_json(record))
 
 
 def _is_record(file: Location) -> bool:

@@ -1,6 +1,5 @@
 """What every command shares: reading the input on Spark, accounting for rows, the run record."""
 
-import json
 import os
 import platform
 import time
@@ -79,24 +78,20 @@ class Run(TerminalProgress):
         from wenlei.spark.preflight import check_workers
         from wenlei.tasks.accounting import Ledger
 
-        self._ledger = Ledger(planned.documents(spark))
-        written = (
-            [request.output or request.model]
-            if request.output or request.command == "train"
-            else []
-        )
-        check_workers(spark, [*planned.local_paths, *written])
+        self.ledger = Ledger(planned.documents(spark))
+        written = request.model if request.command == "train" else request.output
+        check_workers(spark, planned.local_paths + [written] * bool(written))
         self.columns = planned.columns
         if taken := [f"{role} = {name}" for role, name in self.columns.items() if name]:
             self.say("Columns: " + ", ".join(taken))
         if planned.skipped:
             self.warn(f"Not read, since they do not look like data: {listed(planned.skipped)}")
-        return self._ledger.usable
+        return self.ledger.usable
 
     def account(self, folder: Location | None) -> None:
         """Count the rows, fail if too many were rejected, and list those in `folder`."""
         limit = self.request.settings(InputSettings).max_rejected
-        self.rows = self._ledger.settle(limit, folder / "_rejected" if folder else None)
+        self.rows = self.ledger.settle(limit, folder / "_rejected" if folder else None)
         if self.rows["rejected"]:
             reasons = ", ".join(f"{n:,} {reason}" for reason, n in self.rows["reasons"].items())
             where = " They are listed in _rejected." if folder else ""
@@ -142,10 +137,6 @@ class Run(TerminalProgress):
         total = sum(stage.numTasks for stage in stages)
         done = sum(stage.numCompletedTasks for stage in stages)
         return f"{done} of {total} tasks" if total else ""
-
-
-def as_json(value: Any) -> bytes:
-    return (json.dumps(value, ensure_ascii=False, indent=2) + "\n").encode(errors="replace")
 
 
 def listed(names: list[str], most: int = 8) -> str:

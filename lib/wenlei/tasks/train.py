@@ -7,7 +7,8 @@ from wenlei.model import layout, profile, versions
 from wenlei.report.page import render
 from wenlei.settings import TrainSettings, VersionSettings
 from wenlei.tasks import words
-from wenlei.tasks.run import Run, as_json
+from wenlei.tasks.records import as_json
+from wenlei.tasks.run import Run
 
 
 def perform(run: Run) -> dict[str, Any]:
