@@ -69,7 +69,7 @@ _OPERANDS: dict[str, dict[str, Any]] = {
 }
 # `compare` takes lists of these instead.
 _COMPARED = ("selector", "features", "classifier")
-_PATH_LIKE = re.compile(r"[\x21-\x7e]*|\S*(/\S*|\.[A-Za-z0-9]{2,8})")
+_PATH_LIKE = re.compile(r"[\x21-\x7e]*|[./~]\S*|\w+://\S*|\S*(/|\.[A-Za-z]{2,8})")
 
 
 class _Parser(argparse.ArgumentParser):

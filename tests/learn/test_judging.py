@@ -34,7 +34,7 @@ def test_calibration_error_and_precision_curve_by_hand():
     )
     assert metrics.calibration_error(histogram) == pytest.approx((0.05 + 0.1) / 4)
     curve = metrics.precision_curve(histogram, documents=5)
-    assert [tuple(p.values()) for p in curve] == [
+    assert [(p["threshold"], p["coverage"], p["precision"]) for p in curve] == [
         (0.55, 0.8, 0.75),
         (0.95, 0.4, 1),
         (0.999, 0.2, 1),
@@ -103,6 +103,16 @@ def test_auto_takes_fuzzy_bayes_where_it_wins():
     settings, choices, _ = tune(lambda s: 0.5 - 0.1 * (s.classifier == "fuzzy-bayes"))
     assert (settings.classifier, settings.features) == ("fuzzy-bayes", tuning.BAYES_FEATURES)
     assert "cost" not in choices
+
+
+def test_a_setting_of_one_classifier_asks_for_it_or_is_named_as_unused():
+    assert tuning.with_defaults(TrainSettings(k=5), SIZE).classifier == "fuzzy-bayes"
+    assert (
+        tune(lambda s: 0.5 - 0.1 * (s.classifier == "fuzzy-bayes"), cost=5)[0].classifier
+        == "linear"
+    )
+    asked = TrainSettings(cost=5, pos_tags=("n",), k=3)
+    assert tuning.unused(asked, "fuzzy-bayes") == ["--cost", "--pos-tags"]
 
 
 def test_what_the_user_sets_always_wins():

@@ -65,7 +65,8 @@ def test_help_waits_for_no_heavy_import():
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gb18030"])
 def test_a_settings_file_as_it_is_saved(tmp_path, encoding):
     (tmp_path / "词典.txt").touch()
-    text = '# 训练设置\r\nuser-dict = "词典.txt"\r\nkinds =\xa0["words"]\rtext_column\u3000= "正文"\r\n'
+    text = '# 训练设置\r\nuser-dict = "词典.txt"\r\n'
+    text += 'kinds =\xa0["words"]\rtext_column\u3000= "正文"\r\n'
     (tmp_path / "s.toml").write_bytes(text.encode(encoding))
     assert arguments.read_settings(Location.of(tmp_path / "s.toml")) == {
         "user_dict": str(tmp_path / "词典.txt"),

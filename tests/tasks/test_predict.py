@@ -84,7 +84,10 @@ def test_abstention_under_a_threshold_or_for_a_precision(trained):
     model, texts = package.load(trained()), [SPORT, "今天"]
     assert model.predict(texts, min_confidence=0.9) == ["体育", None]
     assert model.answers(texts, min_confidence=0.9)[1]["reason"] == "low confidence"
-    curve = [{"threshold": 0.2, "precision": 0.8}, {"threshold": 0.9, "precision": 0.97}]
+    curve = [
+        {"threshold": threshold, "answers": answers, "precision": precision}
+        for threshold, answers, precision in [(0.2, 500, 0.8), (0.9, 100, 0.97), (0.99, 2, 1)]
+    ]
     vars(model.model)["calibration"] = model.model.calibration._replace(precision_curve=curve)
     assert None not in model.predict(texts, target_precision=0.8)
     assert model.predict(texts, target_precision=0.95) == ["体育", None]
@@ -107,6 +110,8 @@ def test_load_refuses_what_is_not_a_list_of_texts(trained):
     )
     with pytest.raises(TypeError, match="list of strings"):
         model.predict(SPORT)
+    with pytest.raises(TypeError, match="must hold strings"):
+        model.predict(pa.array([1, 2]))
     with pytest.raises(InputError, match="1 texts but 2 titles"):
         model.predict([SPORT], ["a", "b"])
 

@@ -26,6 +26,11 @@ PRIVATE = [
     "11010519491231002X",
     "6222 0212 3456 7890 123",
     "tel13812345678",
+    "138 - 1234 - 5678",
+    "138/1234/5678",
+    "6222，0212，3456，7890",
+    "@example.com",
+    "zhang.san@公司.cn",
     "Zhang.San_88@example.com",
     "12345678@mail.example.cn",
     "ｌｉｓｉ＠ｅｘａｍｐｌｅ．ｃｏｍ",
@@ -122,6 +127,17 @@ def test_w10_private_numbers_and_addresses_leave_no_trace(private):
     shown = without_private(pa.array([text]))[0]
     assert shown.endswith("错误码E1024")
     assert not re.search(r"\d|@|＠|example|ｅ", shown.removesuffix("E1024"))
+
+
+@pytest.mark.parametrize("text", ["E1024 2026-03-01", "E1024 500", "E1024(2026)", "0x80070005"])
+def test_w10_error_codes_stay_beside_other_numbers(text):
+    assert list(terms_in(text)) == [re.match(r"\w+", text)[0].lower()]
+
+
+def test_texts_with_the_same_signature_are_not_copies():
+    texts = ["无法登录\n发自我的手机", "要求退款\n发自我的手机", "要求退款\r\n发自我的手机 "]
+    first, second, copy = count_texts(texts).fingerprints
+    assert first != second == copy
 
 
 def test_w4_the_noun_and_verb_filter_keeps_an_untagged_user_word():

@@ -83,6 +83,7 @@ def precision_curve(histogram: np.ndarray, documents: int) -> list[dict[str, flo
     return [
         {
             "threshold": float(step / CONFIDENCE_STEPS),
+            "answers": int(answers[step]),
             "coverage": float(answers[step] / documents),
             "precision": float(right[step] / answers[step]),
         }

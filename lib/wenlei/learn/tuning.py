@@ -1,6 +1,6 @@
 """Settling the settings that the user left open: by rules first, then by trials."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,10 @@ from wenlei.settings import KINDS, TrainSettings
 BAYES_FEATURES = 30_000
 LINEAR_FEATURES = 200_000
 
+_OWN_SETTINGS = {
+    "fuzzy-bayes": ("k", "max_k", "fuzzifier", "centres"),
+    "linear": ("cost", "blend", "class_weights"),
+}
 # Terms times classes that the linear model may have by default.
 _LINEAR_CELLS = 60_000_000
 _TRIAL_ENTRIES = 3_000_000
@@ -34,10 +38,25 @@ class CorpusSize(NamedTuple):
 
 
 def with_term_defaults(asked: TrainSettings) -> TrainSettings:
-    """What must be known before counting."""
+    """What must be known before counting. A setting of one classifier asks for that one."""
+    if asked.classifier == "auto":
+        meant = (name for name, own in _OWN_SETTINGS.items() if _given(asked, own))
+        asked = asked.but(classifier=next(meant, "auto"))
     if asked.classifier in ("bayes", "fuzzy-bayes") or asked.pos:
         return asked.as_in_the_sources()
     return asked.defaulting(kinds=KINDS, stopwords="none")
+
+
+def unused(asked: TrainSettings, classifier: str) -> list[str]:
+    """The flags that were given and have no effect."""
+    names = [name for other, own in _OWN_SETTINGS.items() if other != classifier for name in own]
+    names += ["pos_tags"] * (not asked.pos) + ["frequency_cap"] * (not asked.frequency_factor)
+    names += ["df_split", "min_ig"] * (asked.selector != "hybrid")
+    return ["--" + name.replace("_", "-") for name in _given(asked, names)]
+
+
+def _given(asked: TrainSettings, names: Sequence[str]) -> list[str]:
+    return [name for name in names if getattr(asked, name) != getattr(TrainSettings, name)]
 
 
 def with_defaults(asked: TrainSettings, size: CorpusSize) -> TrainSettings:
@@ -75,7 +94,7 @@ def tune(
         start, alternatives, validation.smaller(_TRIAL_ENTRIES, _TRIAL_CLASSES)
     )
     if settings.classifier != "linear":
-        reasons = {"classifier": reasons["classifier"]}
+        reasons = {k: why for k, why in reasons.items() if k not in _OWN_SETTINGS["linear"]}
     return settings, [Choice(name, getattr(settings, name), why) for name, why in reasons.items()]
 
 
@@ -83,7 +102,7 @@ def _alternatives(
     asked: TrainSettings, start: TrainSettings, terms: int
 ) -> Iterator[dict[str, Any]]:
     """Changes to `start`. The first key names the choice."""
-    if asked.classifier == "auto":
+    if with_term_defaults(asked).classifier == "auto":
         bayes = asked.but(classifier="fuzzy-bayes").defaulting(features=BAYES_FEATURES, idf="xin")
         yield {"classifier": "fuzzy-bayes", "features": bayes.features, "idf": bayes.idf}
     if asked.kinds is None and not asked.pos:
@@ -114,14 +133,15 @@ def _try(
         name, value = next(iter(change.items()))
         if name in reasons or settings.classifier != start.classifier:
             continue
+        rival = base
         if _wins(trial, base) and best is not base:
             # It won alone, but must also add to the changes that are already in.
-            trial = validation.trial(settings.but(**change))
-        if _wins(trial, best):
-            reasons[name] = f"beat {_shown(getattr(settings, name))}: {_versus(trial, best)}"
+            trial, rival = validation.trial(settings.but(**change)), best
+        if _wins(trial, rival):
+            reasons[name] = f"beat {_shown(getattr(settings, name))}: {_versus(trial, rival)}"
             settings, best = settings.but(**change), trial
         else:
-            reasons[name] = f"{_shown(value)} was not clearly better: {_versus(trial, best)}"
+            reasons[name] = f"{_shown(value)} was not clearly better: {_versus(trial, rival)}"
     order = dict.fromkeys(next(iter(change)) for change in alternatives)
     return settings, {name: reasons[name] for name in order if name in reasons}
 

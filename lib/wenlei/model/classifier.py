@@ -84,10 +84,10 @@ class Classifier:
 
 
 def _as_array(strings: Strings, name: str) -> pa.Array:
-    if isinstance(strings, pa.Array):
-        return strings
-    if isinstance(strings, pa.ChunkedArray):
-        return strings.cast(pa.large_string()).combine_chunks()
+    if isinstance(strings, pa.Array | pa.ChunkedArray):
+        if strings.type in (pa.string(), pa.large_string()):
+            return strings if isinstance(strings, pa.Array) else strings.combine_chunks()
+        strings = strings.to_pylist()
     if isinstance(strings, str | bytes):
         raise TypeError(f"{name} must be a list of strings; put a single one in brackets")
     return string_array(

@@ -17,6 +17,8 @@ from wenlei.settings import AnswerSettings, TrainSettings
 from wenlei.text.counts import TermCounts
 from wenlei.text.features import Recipe
 
+_FEWEST_ANSWERS = 20
+
 
 class Calibration(NamedTuple):
     """What the held-out documents showed. Without any, scores are taken as they are."""
@@ -98,10 +100,12 @@ class Model:
         least, target = wanted.min_confidence or 0.0, wanted.target_precision
         if target is None:
             return least
-        curve = self.calibration.precision_curve
+        # A few right answers at the top prove no precision.
+        fewest = min(1 / max(1 - target, 1e-9), _FEWEST_ANSWERS)
+        curve = [point for point in self.calibration.precision_curve if point["answers"] >= fewest]
         if not curve:
             raise InputError(
-                "--target-precision needs a model that was trained with held-out documents. "
+                "--target-precision needs a model that was trained with more held-out documents. "
                 "Train on more documents or with --validation above 0, or use --min-confidence."
             )
         reaching = [point["threshold"] for point in curve if point["precision"] >= target]

@@ -130,9 +130,7 @@ class Corpus:
         entries = self.entries if within is None else int(within.doc_freq.sum())
         share = min(1.0, most_entries / max(entries, 1), most_rows / self.documents)
         shared = self.spark.sparkContext.broadcast((Rows(share), self.numbers, within))
-        found = self.blocks().map(lambda block: _sample_block(block, *shared.value)).collect()
-        parts, contents = map(list, zip(*found, strict=True))
-        del found
+        parts = self.blocks().map(lambda block: _sample_block(block, *shared.value)).collect()
         table, keys = KeyTable(), []
         for at, part in enumerate(parts):
             columns, firsts = table.add(part.keys)
@@ -141,7 +139,7 @@ class Corpus:
         labels = np.concatenate([part.labels for part in parts])
         fingerprints = np.concatenate([part.fingerprints for part in parts])
         counts = stack([parts.pop(0).counts for _ in keys])
-        order = np.lexsort((np.concatenate(contents), fingerprints, labels))
+        order = np.lexsort((np.diff(counts.offsets), fingerprints, labels))
         return Sample(
             counts.take(order), np.concatenate(keys), labels[order], fingerprints[order], share
         )
@@ -224,8 +222,7 @@ def _widened(counts: TermCounts) -> TermCounts:
 
 def _sample_block(
     block: CountedBlock, rows: Rows, numbers: dict[str | None, int], within: Vocabulary | None
-) -> tuple[Sample, np.ndarray]:
-    """The sampled rows, and a hash of each one's terms, which orders copies whose titles differ."""
+) -> Sample:
     counts, _, keys, fingerprints = block.counted
     kept = np.flatnonzero(rows.mask(fingerprints))
     if len(kept) < counts.rows or within is not None:
@@ -235,6 +232,4 @@ def _sample_block(
             used &= within.table.find(keys) >= 0
         counts, keys = counts.take(columns=np.where(used, np.cumsum(used) - 1, -1)), keys[used]
     labels = block.classes(numbers)[kept]
-    running = np.append(np.uint64(0), np.cumsum(keys[counts.columns]))
-    sample = Sample(_narrowed(counts), keys, labels, fingerprints[kept], rows.share)
-    return sample, np.diff(running[counts.offsets])
+    return Sample(_narrowed(counts), keys, labels, fingerprints[kept], rows.share)

@@ -125,7 +125,7 @@ def selection_of(terms: DataFrame, table: TermTable, settings: SelectionSettings
 def require_terms(selection: Selection) -> Selection:
     if not len(selection.vocabulary):
         raise InputError(
-            "No term is left to learn from. The texts hold no words, or --stopwords, --pos, "
-            "--min-df, --max-df or --min-ig drop them all. Is --text-column right?"
+            "No term is left to learn from. The texts hold no words, none that recurs often enough "
+            "(--min-df), or none that the other filters pass. Is --text-column right?"
         )
     return selection

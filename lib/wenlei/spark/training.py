@@ -36,11 +36,18 @@ def train(
         sample = corpus.sample(settings.sample_size)
     with progress.stage("tune"):
         validation = _validation(corpus, sample, settings, stop_words)
-        settings, choices = tuning.tune(asked, settings, validation)
+        first, (settings, choices) = settings, tuning.tune(asked, settings, validation)
+        if settings.stopwords == "builtin":
+            stop_words = builtin_stop_words()
+        fewer_kinds = settings.kinds != first.kinds
+        if validation and fewer_kinds and len(validation.vocabulary) == first.features:
+            # The budget that the dropped kinds took goes to other terms, as it will below.
+            del validation
+            validation = _validation(corpus, sample, settings, stop_words)
         trial = validation.trial(settings) if validation else None
         del validation
-    if settings.stopwords == "builtin":
-        stop_words = builtin_stop_words()
+    if idle := tuning.unused(asked, settings.classifier):
+        progress.warn(f"With these settings, {', '.join(idle)} had no effect.")
     with progress.stage("select"):
         table = term_table(corpus, TermFilter.of(settings, stop_words), Rows(), corpus.sizes)
         selection = require_terms(select(table, settings))
@@ -55,6 +62,8 @@ def train(
         start = sample.block(vocabulary, settings)
         del sample
         trained = training.fit(start, blocks, classes, settings, progress.round)
+    if asked.k and trained.clustering and len(trained.masses) < asked.k * classes:
+        progress.warn(f"Some classes have too few distinct documents for {asked.k} sub-topics.")
     facts = {
         "selection": selection.facts,
         "choices": [choice._asdict() for choice in choices],

@@ -4,11 +4,9 @@ from typing import Any
 
 from wenlei.model import profile
 from wenlei.report.page import render
-from wenlei.tasks.models import open_model
+from wenlei.tasks.models import open_model, warn_of_overlap
 from wenlei.tasks.records import as_json
 from wenlei.tasks.run import Run, listed
-
-_NOTABLE_OVERLAP = 0.05
 
 
 def perform(run: Run) -> dict[str, Any]:
@@ -25,10 +23,7 @@ def perform(run: Run) -> dict[str, Any]:
     facts = evaluation.facts(opened.model)
     if unseen := facts["metrics"]["unseen_classes"]:
         run.warn(f"The model never saw these classes, whose rows count as errors: {listed(unseen)}")
-    if (share := facts["overlap"]["share"]) > _NOTABLE_OVERLAP:
-        run.warn(
-            f"{share:.0%} of these texts were in the training data, which flatters the scores."
-        )
+    warn_of_overlap(run, facts["overlap"]["share"], "the model")
     # Users' text goes into the report alone: run records end up in schedulers' logs.
     shown = {"mistakes": facts.pop("mistakes"), "classes": profile.class_profiles(opened.model)}
     record = run.record(opened.model.settings, model=opened.facts(), **facts)

@@ -6,6 +6,8 @@ from wenlei.model import layout, profile, versions
 from wenlei.model.model import Model
 from wenlei.tasks.run import Run
 
+_NOTABLE_OVERLAP = 0.05
+
 
 class Opened(NamedTuple):
     folder: str
@@ -23,3 +25,8 @@ def open_model(run: Run, folder: str, version: str | None) -> Opened:
     run.reach(folder)
     stored = versions.read(folder, version)
     return Opened(folder, stored, layout.from_stored(stored.tables, stored.manifest))
+
+
+def warn_of_overlap(run: Run, share: float, model: str) -> None:
+    if share > _NOTABLE_OVERLAP:
+        run.warn(f"{share:.0%} of these texts were in {model}'s training data, which flatters it.")

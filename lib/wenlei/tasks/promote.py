@@ -7,7 +7,7 @@ from typing import Any
 from wenlei.errors import InputError
 from wenlei.model import versions
 from wenlei.settings import GateSettings
-from wenlei.tasks.models import Opened, open_model
+from wenlei.tasks.models import Opened, open_model, warn_of_overlap
 from wenlei.tasks.run import Run
 
 
@@ -16,6 +16,8 @@ def perform(run: Run) -> dict[str, Any]:
     as_of = _moment(settings.as_of) if settings.as_of else None
     run.reach(request.to)
     if request.rollback:
+        if request.inputs or request.model:
+            raise InputError("--rollback goes with --to alone, or with --version.")
         return run.record(**_roll_back(request.to, request.version))
     candidate = open_model(run, request.model, request.version)
     versions.check_target(request.to, [*request.inputs, request.model])
@@ -58,8 +60,12 @@ def _scores(run: Run, candidate: Opened, current: Opened | None, metric: str) ->
     with run.stage("classify"):
         tallies = evaluate(documents, models)
     run.account(None)
-    scores = (t.facts(model)["metrics"][metric] for t, model in zip(tallies, models, strict=True))
-    return dict(zip(("candidate", "current"), scores, strict=False))
+    found: dict[str, Any] = {}
+    for name, tally, model in zip(("candidate", "current"), tallies, models, strict=False):
+        facts = tally.facts(model)
+        found |= {name: facts["metrics"][metric], f"{name}_overlap": facts["overlap"]["share"]}
+        warn_of_overlap(run, facts["overlap"]["share"], f"the {name} model")
+    return found
 
 
 def _verdict(candidate: float, current: float | None, settings: GateSettings) -> dict[str, Any]:

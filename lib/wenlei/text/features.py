@@ -130,9 +130,9 @@ class Counter:
 
 
 def _fingerprints(documents: Documents, seed: int) -> np.ndarray:
-    """Of the bodies alone: a text under another headline is still a copy."""
+    """With the titles: many distinct tickets have nothing under theirs but a signature."""
     codes, offsets = documents.texts
-    return fingerprints(codes, documents.body_starts, offsets[1:], seed)
+    return fingerprints(codes, offsets[:-1], offsets[1:], seed)
 
 
 def _tally(columns: np.ndarray, found: Occurrences, vocabulary: KeyTable) -> TermCounts:
