@@ -6,10 +6,13 @@ modules that jobs import, which is a small part of the libraries.
 
 from importlib import import_module
 
+import numpy as np
 import pyarrow as pa
 
 from wenlei import Segmenter
-from wenlei.settings import KINDS
+from wenlei.learn.tuning import CorpusSize, with_defaults
+from wenlei.learn.vocabulary import Vocabulary
+from wenlei.settings import KINDS, TrainSettings
 from wenlei.text.features import Counter, Recipe
 
 _IMPORTED_BY_JOBS = (
@@ -31,7 +34,12 @@ def main() -> None:
     segmenter.tag_batch(texts)
     counter = Counter(Recipe(kinds=KINDS), seed=0)
     counter.add(pa.record_batch({"title": texts, "text": texts}))
-    counter.result().counts.take()
+    counted = counter.result()
+    ones = np.ones(len(counted.terms), np.int64)
+    vocabulary = Vocabulary(counted.terms, ones, ones, documents=len(texts), classes=1)
+    counts = counted.counts.take(columns=vocabulary.table.find(counted.keys))
+    settings = with_defaults(TrainSettings(), CorpusSize(len(texts), counter.entries, 1))
+    vocabulary.weighting(settings).vectors(counts)
 
 
 if __name__ == "__main__":
