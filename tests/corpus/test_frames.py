@@ -87,6 +87,19 @@ def test_parquet_under_awkward_names_and_of_differing_types(collect, tmp_path):
     ]
 
 
+def test_nanosecond_timestamps_beside_small_integers(collect, tmp_path):
+    when = pa.array([datetime.datetime(2024, 1, 2)], pa.timestamp("ns"))
+    path = parquet(tmp_path / "a.parquet", label=pa.array([1], pa.int8()), text=["好"], when=when)
+    assert [(row.label, row.text) for row in collect(path)] == [("1", "好")]
+    assert [row.keep_when for row in collect(path, keep=["when"])] == ["2024-01-02 00:00:00"]
+
+
+def test_lists_of_labels_that_are_not_needed(collect, tmp_path):
+    path = parquet(tmp_path / "a.parquet", labels=[["a", "b"]], text=["好"])
+    [row] = collect(path, labels="optional", keep=["labels"])
+    assert (row.label, row.text, row.keep_labels) == (None, "好", ["a", "b"])
+
+
 def test_partition_folders_are_columns_of_text(collect, tmp_path):
     day = datetime.date(2024, 1, 2)
     for label in ("01", "1"):

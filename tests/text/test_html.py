@@ -32,6 +32,8 @@ def test_a_given_title_stays_and_loses_its_own_tags():
     [
         "当 a<b 时\n结果为  1",
         "if a<b and c>d",
+        '页面上的<script type="text/javascript">标签不执行，请问怎么办',
+        '<select name="a">下拉框无法选择',
         "List<String> <3 <<红楼梦>> <a>",
         "AT&T 见 ?a=1&copy=2&copyright;",
     ],
@@ -47,6 +49,8 @@ def test_plain_text_is_left_whole(text):
         ("<p>股市</p>\n<p>上涨</p>", ["股市", "上涨"]),
         ('标题\n当 a<b 时<img src="a.png"\nalt="图">成立<br/>完', ["标题", "当 a<b 时成立", "完"]),
         ("<b>注意</b> List<String> 类型", ["注意 List<String> 类型"]),
+        ("<p>页面的<style>不生效</p>", ["页面的<style>不生效"]),
+        ('<?xml version="1.0"?><doc><![CDATA[今天 a<b 很好]]></doc>', ["今天 a<b 很好"]),
         ("<script>a()\nb()</script>正文", ["正文"]),
         ("<div hidden>甲</div><custom-tag id='a'>乙</custom-tag>", ["甲", "乙"]),
     ],

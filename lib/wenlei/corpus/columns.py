@@ -1,5 +1,6 @@
 """Which column holds the id, the label, the title and the text."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,6 +20,10 @@ _USUAL_NAMES = {
     "document message text_a 评论 評論 评论内容 評論內容 句子 tokens",
 }
 _USUAL = {role: names.split() for role, names in _USUAL_NAMES.items()}
+_NEVER_TEXT = re.compile(
+    r"(.*_)?(id|url|link|date|time|year|author|source|index|keywords)|unnamed:.*"
+    r"|.*(日期|时间|時間|作者|来源|來源|链接|网址|網址|关键词|關鍵詞)"
+)
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,11 @@ class Request:
         """The column that the user named for a role."""
         return getattr(self.settings, f"{role}_column")
 
+    @property
+    def insists_on_labels(self) -> bool:
+        """Otherwise, a column that is only named like labels may hold anything."""
+        return self.needs_labels or self.given("label") is not None
+
 
 @dataclass(frozen=True)
 class Columns:
@@ -45,6 +55,10 @@ class Columns:
     def name(self, role: str) -> str | None:
         return self.names[self.roles[role]] if role in self.roles else None
 
+    def without(self, role: str) -> "Columns":
+        roles = {each: at for each, at in self.roles.items() if each != role}
+        return Columns(self.names, roles, self.kept)
+
 
 def choose(names: Sequence[str], request: Request, file: str) -> Columns:
     """The columns of a table that has names for them."""
@@ -55,7 +69,9 @@ def choose(names: Sequence[str], request: Request, file: str) -> Columns:
     if "text" not in roles:
         others = [at for at, name in enumerate(names) if name and at not in roles.values()]
         if "title" in roles and not request.given("title"):
-            roles["text"] = roles.pop("title")
+            rivals = set(others) - {position(names, name) for name in request.keep}
+            if all(_NEVER_TEXT.fullmatch(_key(names[at])) for at in rivals):
+                roles["text"] = roles.pop("title")
         elif len(others) == 1:
             roles["text"] = others[0]
     return complete(names, roles, request, file)
@@ -68,6 +84,9 @@ def complete(names: Sequence[str], roles: dict[str, int], request: Request, file
         if given and position(names, given) is None:
             raise _missing(names, f"no column {given!r} for --{role}-column", file)
     for role in ("text", "label") if request.needs_labels else ("text",):
+        if role == "label" and role not in roles and len(names) == len(roles):
+            advice = "Add a column of labels, or use class folders with a file for each document"
+            raise _missing(names, f"found texts but no labels. {advice}", file)
         if role not in roles:
             raise _missing(names, f"cannot tell the {role} column; give --{role}-column", file)
     if roles.get("label") == roles["text"]:

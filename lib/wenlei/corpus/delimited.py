@@ -17,6 +17,8 @@ from wenlei.text.decoding import open_text
 
 _DELIMITERS = "\t,;|"
 _SAMPLE_CHARACTERS = 1 << 20
+_REMEMBERED_LINES = 5000
+_MAX_LABEL_LENGTH = 30
 _FENCE = re.compile(r"```[a-z]*\s*")
 # Stands in for a line that is too long to hold. No decoder gives a lone surrogate.
 OVERLONG = "\ud800"
@@ -108,6 +110,9 @@ def _is_table(grid: Grid, delimiter: str, format: str, request: Request) -> bool
     expected = request.needs_labels or request.given("text") is not None
     if delimiter == "\t" or (expected and format != "text"):
         return True
+    # Many reviews open with the same few words and a comma, which then look like labels.
+    if format == "text" and not (expected or request.given("label") or request.keep):
+        return False
     return len(split) >= 0.9 * len(grid) and bool(grids.label_like(split, grids.usual_width(split)))
 
 
@@ -140,6 +145,7 @@ def _records(lines: Iterator[str], delimiter: str, limit: int) -> Iterator[GridR
     feed = _Feed(lines)
     parser = csv.reader(feed, delimiter=delimiter, strict=True, skipinitialspace=delimiter != "\t")
     number, taken = 1, feed.taken
+    seen: set[str] = set()
     while True:
         taken.clear()
         try:
@@ -148,21 +154,43 @@ def _records(lines: Iterator[str], delimiter: str, limit: int) -> Iterator[GridR
             return
         except csv.Error:
             cells = None
-        if cells is None or (len(taken) > 1 and _are_whole_rows(taken, delimiter, len(cells))):
+        if cells is None or (len(taken) > 1 and _are_whole_rows(taken, delimiter, cells, seen)):
             feed.again.extendleft(reversed(taken[1:]))
             del taken[1:]
             cells = _split_loosely(taken[0], delimiter)
+        if number <= _REMEMBERED_LINES:
+            seen.update(cell.strip() for cell in cells if len(cell) <= _MAX_LABEL_LENGTH)
+        if f"{delimiter} " in taken[0]:
+            cells = grids.Spaced(cells, taken[0])
         if len(cells) > 1 or not is_filler(taken[0]):
             yield number, Unusable(Reason.TOO_LONG) if OVERLONG in taken else cells
         number += len(taken)
 
 
-def _are_whole_rows(lines: list[str], delimiter: str, width: int) -> bool:
-    """Whether a quoted field of a TSV file is really rows, of which one starts with a quote."""
-    if delimiter != "\t":
+def _are_whole_rows(lines: list[str], delimiter: str, cells: list[str], seen: set[str]) -> bool:
+    """Whether a quoted field is really rows, of which one starts with a quote."""
+    width = len(cells)
+    rows = [line.split(delimiter) for line in lines if line.strip()]
+    if width < 2 or any(len(row) < width for row in rows):
         return False
-    rows = [line.split("\t") for line in lines if line.strip()]
-    return all(len(row) == width > 1 and row[0].strip() for row in rows)
+    if delimiter == "\t" and all(len(row) == width and row[0].strip() for row in rows):
+        return True
+    # Prose may have a comma on every line, so the lines must also have labels or ids in place.
+    quoted = next((at for at, cell in enumerate(cells) if "\n" in cell or "\r" in cell), 0)
+    places = [*range(quoted), *range(quoted + 1 - width, 0)]
+    return any(_are_keys([row[at].strip() for row in rows], cells[at], seen) for at in places)
+
+
+def _are_keys(values: list[str], own: str, seen: set[str]) -> bool:
+    """Whether values are labels that other rows have, or ids that count up."""
+    if not all(0 < len(value) <= _MAX_LABEL_LENGTH for value in values):
+        return False
+    if len(values) > 2 and values[0].isdecimal():
+        first = int(values[0])
+        if values == [str(first + at) for at in range(len(values))]:
+            return True
+    known = sum(value in seen or value == own.strip() for value in values)
+    return known == len(values) or (known > 1 and 2 * len(set(values)) <= len(values))
 
 
 def _split_loosely(line: str, delimiter: str) -> list[str]:

@@ -14,6 +14,9 @@ from wenlei.text.decoding import to_text
 # JSON arrays and workbooks are parsed whole, into several times their size.
 MAX_WHOLE_FILE_MB = 256
 
+TABLES = ("csv", "tsv", "json", "excel", "parquet")
+ARCHIVES = ("zip", "tar")
+
 _SUFFIXES = {
     "csv": "csv",
     "tsv": "tsv tab",
@@ -29,6 +32,11 @@ _SUFFIXES = {
 }
 _FORMATS = {suffix: format for format, all_ in _SUFFIXES.items() for suffix in all_.split()}
 _SYSTEM_NAMES = {"thumbs.db", "desktop.ini", "__macosx", "icon\r", "$recycle.bin", "@eadir"}
+_SYSTEM_PATTERN = re.compile(
+    r"(~\$|\._|\.~lock|\.nfs|\.trash|\.spotlight-|\..*\.wenlei-).*|\..*\.(crc|sw[op]|tmp)"
+    r"|\.(ds_store|localized|fseventsd|directory|git(ignore|attributes|keep)?|svn|hg|idea|vscode"
+    r"|venv|cache|ipynb_checkpoints)"
+)
 _GLOB_SIGN = re.compile(r"[*?\[]")
 
 
@@ -81,7 +89,7 @@ def format_of(name: str) -> str:
 
 def is_system_name(name: str) -> bool:
     """Whether an operating system or an editor made this file or folder."""
-    return name.startswith((".", "~$")) or name.lower() in _SYSTEM_NAMES
+    return name.lower() in _SYSTEM_NAMES or _SYSTEM_PATTERN.fullmatch(name.lower()) is not None
 
 
 def readable_names(names: Sequence[str]) -> list[str]:

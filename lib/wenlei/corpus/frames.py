@@ -13,7 +13,7 @@ from pyspark.sql import types as T
 
 from wenlei.corpus import columns, staging
 from wenlei.corpus.columns import ROLES, Columns, Request
-from wenlei.corpus.parquet import Dataset, value_type
+from wenlei.corpus.parquet import PLAIN_TYPES, Dataset, value_type
 from wenlei.corpus.rows import GARBLED_SHARE, Reason
 from wenlei.errors import InputError
 from wenlei.storage import Location
@@ -21,13 +21,6 @@ from wenlei.storage import Location
 _BATCH_BYTES = 16 << 20
 _USUAL_ROW_BYTES = 4096
 _WORTH_A_SHUFFLE_BYTES = 8 << 20
-_SPARK_TYPES: dict[str, T.DataType] = {
-    "string": T.StringType(),
-    "large_string": T.StringType(),
-    "int32": T.IntegerType(),
-    "int64": T.LongType(),
-    "double": T.DoubleType(),
-}
 # The spaces that people leave around labels, the ideographic one among them.
 _SPACES = " \0\t\r\n\xa0\u3000\u200b\ufeff"
 
@@ -147,11 +140,12 @@ def _schema(spark: SparkSession, dataset: Dataset) -> T.StructType:
     for name in dict.fromkeys(chosen.names[at] for at in (*chosen.roles.values(), *chosen.kept)):
         if name in dataset.partitions:
             continue
-        kind = _SPARK_TYPES.get(str(value_type(dataset.schema.field(name).type)))
+        kind: object = PLAIN_TYPES.get(str(value_type(dataset.schema.field(name).type)))
         if kind is None:
             inferred = inferred or spark.read.parquet(dataset.files[0].location.pattern).schema
-            kind = inferred[name].dataType
-        fields.append(T.StructField(name, kind))
+            kind = inferred[name].dataType.jsonValue()
+        described = {"name": name, "type": kind, "nullable": True, "metadata": {}}
+        fields.append(T.StructField.fromJson(described))
     # As strings, or the folders `label=01` and `label=1` would be one class.
     return T.StructType([*fields, *(T.StructField(n, T.StringType()) for n in dataset.partitions)])
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
-from statistics import mean, median
+from statistics import mean, median, median_low
 
 from wenlei.corpus import columns
 from wenlei.corpus.columns import Columns, Request
@@ -16,6 +16,14 @@ _MAX_NAME_LENGTH = 60
 
 Grid = Sequence[Sequence[str]]
 GridRow = tuple[int, list[str] | Unusable]
+
+
+class Spaced(list[str]):
+    """Cells with their line, which still has the spaces that the parser drops after delimiters."""
+
+    def __init__(self, cells: list[str], line: str) -> None:
+        super().__init__(cells)
+        self.line = line
 
 
 def read_grid(
@@ -32,8 +40,10 @@ def read_grid(
         header, chosen = None, _guess_columns(grid, request, file)
     else:
         header, head = grid[at], head[at + 1 :]
-        chosen = columns.choose(_names(header, grid[at + 1 :]), request, file)
-    return Table(chosen, _fit(chain(head, filled), chosen, header, source, delimiter))
+        chosen = _named_columns(header, grid[at + 1 :], request, file)
+    # Some exporters end every row with a delimiter.
+    full = max(median_low(map(len, grid[at:])), len(header or ()), len(chosen.names))
+    return Table(chosen, _fit(chain(head, filled), chosen, header, source, delimiter, full))
 
 
 def find_header(grid: Grid, request: Request) -> int | None:
@@ -80,6 +90,23 @@ def _header_score(grid: Grid, at: int, request: Request) -> int:
     follows_data = sum(_width(above) >= _width(row) for above in grid[:at]) > 2
     too_narrow = _width(row) == 1 and at > 0 and usual_width(below) > 1
     return 0 if comes_again or follows_data or too_narrow else 1
+
+
+def _named_columns(header: Sequence[str], below: Grid, request: Request, file: str) -> Columns:
+    """The columns under a header. One usual name in it may be a class, such as 评论."""
+    names = _names(header, below)
+    known = sum(columns.is_column_name(name, request) for name in names)
+    if known > 1 or len(names) == 1 or request.settings.header:
+        return columns.choose(names, request, file)
+    try:
+        chosen = columns.choose(names, request, file)
+    except InputError as problem:
+        raise InputError(f"{problem} If that row is data, give --header no.") from None
+    has_sentence = any(len(name) >= 10 and not name.isascii() for name in names)
+    is_label = chosen.roles["text"] in label_like(below, len(names))
+    if has_sentence and is_label and not request.given("text"):
+        raise InputError(f"{file}: the first row may be data. Give --header no or --header yes.")
+    return chosen
 
 
 def _names(header: Sequence[str], below: Grid) -> list[str]:
@@ -135,11 +162,16 @@ def _headless_width(grid: Grid) -> int:
 
 
 def _starts_with_names(grid: Grid, roles: dict[str, int]) -> bool:
-    """Whether the first row has a very short text, and a label that no other row has."""
-    if "label" not in roles or "text" not in roles or len(grid) < 4:
+    """Whether the first row has a very short text, and a label or id unlike the others."""
+    if "text" not in roles or len(grid) < 4:
         return False
-    first, *labels = (row[roles["label"]] for row in grid)
     length, *lengths = (len(row[roles["text"]]) for row in grid)
+    if "label" not in roles:
+        others = (at for at in range(_width(grid[0])) if at != roles["text"])
+        digits = ([any(map(str.isdigit, row[at])) for row in grid] for at in others)
+        heads_numbers = any(not top and all(rest) for top, *rest in digits)
+        return length <= 20 and (heads_numbers or length < min(12, median(lengths) / 3))
+    first, *labels = (row[roles["label"]] for row in grid)
     is_alone = first not in labels and len(set(labels)) < len(labels)
     is_only_word = not first.isdigit() and all(label.strip("-").isdigit() for label in labels)
     return is_only_word or (is_alone and length <= min(20, 0.6 * median(lengths)))
@@ -151,6 +183,7 @@ def _fit(
     header: Sequence[str] | None,
     source: str,
     delimiter: str,
+    full: int,
 ) -> Iterator[tuple[str, Cells | Unusable]]:
     width = len(chosen.names)
     for number, cells in rows:
@@ -158,18 +191,22 @@ def _fit(
         if cells == header or (cells == [""] and width > 1):
             continue
         if not isinstance(cells, Unusable) and len(cells) != width:
-            cells = _resize(cells, chosen, delimiter)
+            cells = _resize(cells, chosen, delimiter, full)
         yield f"{source}:{number}", cells
 
 
-def _resize(cells: list[str], chosen: Columns, delimiter: str) -> list[str] | Unusable:
+def _resize(cells: list[str], chosen: Columns, delimiter: str, full: int) -> list[str] | Unusable:
     width, text_at = len(chosen.names), chosen.roles["text"]
     used = _width(cells)
-    if used <= width and text_at < len(cells):
+    # A delimiter in the text pushes the cells after it along, also when the last one is empty.
+    is_shifted = delimiter and len(cells) > full and used > text_at + 1
+    if used <= width and text_at < len(cells) and not is_shifted:
         return (cells + [""] * width)[:width]
     if used > width and text_at == width - 1 and delimiter:
         # Hand-written files leave the delimiters in a final text unquoted.
-        return [*cells[:text_at], delimiter.join(cells[text_at:used])]
+        typed = cells.line.rstrip("\r\n").split(delimiter) if isinstance(cells, Spaced) else cells
+        rest = (typed if len(typed) == len(cells) else cells)[text_at + 1 : used]
+        return [*cells[:text_at], delimiter.join([cells[text_at], *rest])]
     if used > width and not delimiter:
         return cells[:width]  # In a sheet, notes beside the table shift nothing.
     return Unusable(Reason.MALFORMED, delimiter.join(cells))

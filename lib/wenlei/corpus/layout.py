@@ -4,21 +4,19 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from wenlei.corpus import classes, columns, grids
 from wenlei.corpus.archives import Unpacker
 from wenlei.corpus.columns import Request
-from wenlei.corpus.files import File, Listing, unreadable
+from wenlei.corpus.files import ARCHIVES, TABLES, File, Listing, unreadable
 from wenlei.errors import InputError
 from wenlei.text.decoding import to_text
 
-_TABLES = ("csv", "tsv", "json", "excel", "parquet")
-_ARCHIVES = ("zip", "tar")
-_NOTES = re.compile(
-    r"(readme.*|licen[cs]e.*|copying|notice|说明|class(es)?|labels?|categories|vocab|stop_?words)"
-    r"(\.(txt|md|rst))?|dataset_infos?\.json",
-    re.IGNORECASE,
+_SIDE_NAMES = re.compile(
+    r"_(SUCCESS|COMMITTED|temporary|(common_|spark_)?metadata|delta_log|(started|committed)_.*"
+    r"|rejected|claim|csv-parts|kept-.*|(run|files)\.json|report\.html|accuracy\.svg|best\.toml"
+    r"|comparison\.csv)"
 )
-_SPLITS = {"train", "training", "test", "testing", "dev", "val", "valid", "validation"}
-_SPLITS |= {"训练集", "测试集", "验证集"}
+_MANY_ROWS = 20
 _SAMPLED_FILES = 20
 _MAX_STRAY_FILES = 3
 _WORKBOOK_MEMBER = re.compile(rb"\[Content_Types\]|xl/|docProps/")
@@ -46,23 +44,26 @@ def arrange(listings: Sequence[Listing], request: Request, unpacker: Unpacker) -
     """Sort all files of all inputs, opening archives on the way."""
     layout = Layout()
     folders: list[Listing] = []
-    waiting = _without_repeats(listings)
+    waiting = _gathered(_without_repeats(listings), request)
+    firsts = [file for each in waiting if not each.is_file for file in each.files[:1]]
+    are_several_folders = classes.are_in_classes(firsts)
     while waiting:
-        listing = waiting.pop(0)
+        listing = _without_hidden(waiting.pop(0), layout.skipped)
         files = [unpacker.decompress(f) if f.format == "compressed" else f for f in listing.files]
-        tables = _tables_among(replace(listing, files=files), request, layout.skipped)
+        in_classes = are_several_folders or classes.are_in_classes(files)
+        tables = _tables_among(replace(listing, files=files), request, layout.skipped, in_classes)
         if tables is None:
             folders.append(replace(listing, files=files))
             continue
         tables = [_identified(file, request, unpacker) for file in tables]
-        waiting[:0] = [unpacker.unpack(file) for file in tables if file.format in _ARCHIVES]
-        layout.tables += [file for file in tables if file.format not in (*_ARCHIVES, "parquet")]
+        waiting[:0] = [unpacker.unpack(file) for file in tables if file.format in ARCHIVES]
+        layout.tables += [file for file in tables if file.format not in (*ARCHIVES, "parquet")]
         if parquet := [file for file in tables if file.format == "parquet"]:
             layout.parquet.append(parquet)
     for folder in folders:
-        layout.documents += _labelled(folder, len(folders) > 1, request, layout.skipped)
+        layout.documents += classes.labelled(folder, len(folders) > 1, request, layout.skipped)
     if folders and request.needs_labels and not layout.tables and not layout.parquet:
-        _check_classes(layout.documents, folders[0].shown)
+        classes.check(layout.documents, folders[0].shown)
     return layout
 
 
@@ -78,21 +79,50 @@ def _without_repeats(listings: Sequence[Listing]) -> list[Listing]:
     return kept
 
 
-def _tables_among(listing: Listing, request: Request, skipped: list[str]) -> list[File] | None:
+def _gathered(listings: list[Listing], request: Request) -> list[Listing]:
+    """The shell turns `corpus/*/*.txt` into many files, which are read as the glob would be."""
+    files = [file for listing in listings if listing.is_file for file in listing.files]
+    folders = {file.name.rpartition("/")[0] for file in files}
+    is_plain = all(file.format in ("text", "documents", "binary") for file in files)
+    if request.settings.input_format or not is_plain or not 1 < len(folders) < len(files):
+        return listings
+    files = [replace(file, folders=tuple(file.name.split("/")[:-1])) for file in files]
+    others = [listing for listing in listings if not listing.is_file]
+    return [Listing(f"{files[0].shown} and the other files", files), *others]
+
+
+def _without_hidden(listing: Listing, skipped: list[str]) -> Listing:
+    """A name with a leading dot may be a tool's or a class such as `.NET`, so the user is told."""
+    if listing.is_file:
+        return listing
+    hidden = {f.shown for f in listing.files if any(step[0] == "." for step in _steps(f))}
+    skipped += sorted(hidden)
+    return replace(listing, files=[file for file in listing.files if file.shown not in hidden])
+
+
+def _steps(file: File) -> tuple[str, ...]:
+    return (*file.folders, file.base_name)
+
+
+def _tables_among(
+    listing: Listing, request: Request, skipped: list[str], in_classes: bool
+) -> list[File] | None:
     """The files to read as tables, or None if these are documents."""
     wanted = request.settings.input_format
     if not listing.files:
         raise InputError(f"{listing.shown} holds no files.")
     if listing.is_file:
         format = listing.files[0].format
-        is_document = format not in _ARCHIVES and (wanted or format) == "documents"
+        is_document = format not in ARCHIVES and (wanted or format) == "documents"
         return None if is_document else listing.files
     if wanted == "documents":
         return None
-    files = [file for file in listing.files if not _is_side_file(file) and not _is_note(file)]
+    files = [
+        file for file in listing.files if not _is_set_aside(file) and not classes.is_note(file)
+    ]
     texts = [file for file in files if file.format in ("text", "documents")]
-    tables = [file for file in files if file.format in (*_TABLES, *_ARCHIVES)]
-    tables += texts if wanted else _text_tables(texts)
+    tables = [file for file in files if file.format in (*TABLES, *ARCHIVES)]
+    tables += texts if wanted else _text_tables(texts, request, in_classes)
     is_stray = len(texts) <= _MAX_STRAY_FILES and not any(file.folders for file in texts)
     if not tables or (len(tables) < len(texts) / 2 and not is_stray):
         return None
@@ -101,22 +131,40 @@ def _tables_among(listing: Listing, request: Request, skipped: list[str]) -> lis
     return sorted(tables, key=lambda file: file.name)
 
 
-def _text_tables(texts: list[File]) -> list[File]:
+def _text_tables(texts: list[File], request: Request, in_classes: bool) -> list[File]:
     """The tables among files of no telling name. Many files are judged together, by a few."""
     sample = texts[:: len(texts) // _SAMPLED_FILES + 1]
     tables = [file for file in sample if _looks_like_table(file)]
+    if in_classes and 2 * len(tables) > len(sample):
+        tables = [file for file in tables if _is_no_document(file, request)]
     if 2 * len(tables) <= len(sample):
         return []
     return tables if sample == texts else texts
 
 
 def _is_side_file(file: File) -> bool:
-    """Among tables, `_SUCCESS`, `_rejected/` and `_temporary/` are not part of the data."""
-    return any(step.startswith("_") and "=" not in step for step in (*file.folders, file.base_name))
+    """Whether Spark or wenlei wrote this beside its results."""
+    return any(map(_SIDE_NAMES.fullmatch, _steps(file)))
 
 
-def _is_note(file: File) -> bool:
-    return _NOTES.fullmatch(file.base_name) is not None
+def _is_set_aside(file: File) -> bool:
+    """Among tables, tools mark what is not data with `_`. No tool calls it `_其他`."""
+    marked = any(s[0] == "_" and s.isascii() and "=" not in s for s in _steps(file))
+    return marked or _is_side_file(file)
+
+
+def _is_no_document(file: File, request: Request) -> bool:
+    """In what may be a class folder, tabs alone do not make a table."""
+    head = _head(file, 1 << 18)
+    grid = [line.strip().split("\t") for line in to_text(head).split("\n") if line.strip()]
+    if head.startswith((b"PAR1", b'{"')) or len(columns.named_roles(grid[0], request)) > 1:
+        return True
+    if len(grid) >= _MANY_ROWS or grids.label_like(grid, grids.usual_width(grid)):
+        raise InputError(
+            f"{file.shown} may be a table, or one document in a class folder. "
+            "Give --input-format tsv or --input-format documents."
+        )
+    return False
 
 
 def _looks_like_table(file: File) -> bool:
@@ -132,7 +180,7 @@ def _identified(file: File, request: Request, unpacker: Unpacker) -> File:
     head = _head(file, 1 << 12)
     signed = next((kind for start, kind in _SIGNATURES.items() if head.startswith(start)), None)
     format = file.format
-    if format in _ARCHIVES:
+    if format in ARCHIVES:
         return file
     if signed == "compressed":
         return _identified(unpacker.decompress(file), request, unpacker)
@@ -160,45 +208,3 @@ def _head(file: File, size: int) -> bytes:
             return stream.read(size)
     except OSError as error:
         raise unreadable(file.shown, error) from None
-
-
-def _labelled(
-    listing: Listing, is_one_of_several: bool, request: Request, skipped: list[str]
-) -> list[tuple[str | None, File]]:
-    """Each document with its class: the first folder at which the files' paths part."""
-    depth = max(len(file.folders) for file in listing.files)
-    files = []
-    for file in listing.files:
-        is_beside = len(file.folders) < depth or depth == 0
-        if is_beside and not listing.is_file and (_is_note(file) or file.format in _TABLES):
-            skipped.append(file.shown)
-        elif file.base_name != "_SUCCESS":
-            files.append(file)
-    for level in range(depth):
-        classes = {file.folders[level] for file in files if len(file.folders) > level}
-        if len(classes) > 1:
-            _check_not_splits(classes, level + 1 < depth, listing)
-            return [(f.folders[level] if len(f.folders) > level else None, f) for f in files]
-    # The shell turns `corpus/*` into one input for each class.
-    is_class = is_one_of_several or request.needs_labels
-    return [(_parent_name(file) if is_class else None, file) for file in files]
-
-
-def _parent_name(file: File) -> str:
-    return file.name.rpartition("/")[0].rpartition("/")[2] or file.location.parent.name
-
-
-def _check_not_splits(names: set[str], is_deeper: bool, listing: Listing) -> None:
-    if is_deeper and {name.lower() for name in names} <= _SPLITS:
-        raise InputError(
-            f"{listing.shown}: the folders {', '.join(sorted(names))} look like parts of a corpus, "
-            "not classes. Name the one to read, such as its training folder."
-        )
-
-
-def _check_classes(documents: list[tuple[str | None, File]], shown: str) -> None:
-    if len({label for label, _ in documents if label}) < 2:
-        raise InputError(
-            f"{shown} holds documents, but not in two or more class folders. Name the folder "
-            "above the class folders or, if the files are tables, give --input-format."
-        )

@@ -20,6 +20,18 @@ _MAX_ROW_GROUP_BYTES = 512 << 20
 # Each footer of a remote file is a round trip. Beyond these, files count as like the one before.
 _MAX_REMOTE_FOOTERS = 100
 _BATCH_BYTES = 8 << 20
+# Spark's names for the types that it can read without inferring the file's whole schema.
+PLAIN_TYPES = {
+    "string": "string",
+    "large_string": "string",
+    "bool": "boolean",
+    "int8": "byte",
+    "int16": "short",
+    "int32": "integer",
+    "int64": "long",
+    "float": "float",
+    "double": "double",
+}
 
 
 @dataclass
@@ -46,10 +58,10 @@ def divide(files: Sequence[File], request: Request) -> tuple[list[Dataset], list
         if key not in datasets:
             names = [*schema.names, *(name for name in partitions if name not in schema.names)]
             datasets[key] = Dataset(schema, partitions, columns.choose(names, request, file.shown))
-            _check_types(datasets[key], file)
+            _check_types(datasets[key], file, request)
         groups = map(footer.row_group, range(footer.num_row_groups))
         sizes = [(group.num_rows, group.total_byte_size) for group in groups]
-        if _suits_spark(file, datasets[key], sizes):
+        if _suits_spark(file, datasets[key], sizes) and _has_spark_types(footer, datasets[key]):
             datasets[key].files.append(file)
             datasets[key].row_groups += sizes
         else:
@@ -97,14 +109,27 @@ def _types(dataset: Dataset) -> dict[str, pa.DataType]:
     return {role: value_type(stored[at]) for role, at in roles.items() if at < len(stored)}
 
 
-def _check_types(dataset: Dataset, file: File) -> None:
+def _check_types(dataset: Dataset, file: File, request: Request) -> None:
     for role, kind in _types(dataset).items():
+        if role == "label" and pa.types.is_nested(kind) and not request.insists_on_labels:
+            dataset.columns = dataset.columns.without(role)
+            continue
         is_words = role == "text" and (pa.types.is_list(kind) or pa.types.is_large_list(kind))
         if pa.types.is_nested(kind) and not (is_words and "string" in str(kind.value_type)):
             raise InputError(
                 f"{file.shown}: the {role} column {dataset.columns.name(role)!r} holds {kind}, "
                 f"not single values. Name another with --{role}-column."
             )
+
+
+def _has_spark_types(footer: pq.FileMetaData, dataset: Dataset) -> bool:
+    """Spark infers no schema for a file with nanoseconds or times of day in any column."""
+    stored, chosen = dataset.schema.types, dataset.columns
+    used = [stored[at] for at in (*chosen.roles.values(), *chosen.kept) if at < len(stored)]
+    if all(str(value_type(kind)) in PLAIN_TYPES for kind in used):
+        return True
+    kinds = (str(footer.schema.column(at).logical_type) for at in range(footer.num_columns))
+    return not any("nanoseconds" in kind or kind.startswith("Time(") for kind in kinds)
 
 
 def _suits_spark(file: File, dataset: Dataset, sizes: list[tuple[int, int]]) -> bool:

@@ -53,7 +53,7 @@ class Plan:
     """The inputs of one command. Close it once the documents are no longer needed.
 
     `columns` has the source column of each role, `local_paths` what workers must be able to see,
-    `skipped` the files that were taken for notes, and `parts` the converted rows.
+    `skipped` the files and sheets that were not read, and `parts` the converted rows.
     """
 
     def __init__(self, inputs: Sequence[str], request: Request, keep_blank: bool) -> None:
@@ -115,6 +115,12 @@ class Plan:
 
     def _prepare(self) -> str:
         self._base = base = files.base_of(self._paths)
+        if scratch := self._request.settings.scratch:
+            try:
+                self._staged.make_dir()
+            except OSError as error:
+                cause = error.strerror or str(error).partition("\n")[0].rstrip(".")
+                raise InputError(f"--scratch {scratch} cannot be written to: {cause}.") from None
         listings = [each for given in self._paths for each in files.list_input(given, base)]
         unpacked = self._local / "unpacked"
         unpacked.make_dir()
@@ -147,6 +153,7 @@ class Plan:
         table = _READERS.get(file.format, read_delimited)(file, self._request)
         if table:
             self._note(table.columns)
+            self.skipped += table.skipped
         return table
 
     def _note(self, chosen: Columns) -> None:

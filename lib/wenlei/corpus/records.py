@@ -20,7 +20,7 @@ _JSON = json.JSONDecoder(
 
 
 def read_json(file: File, request: Request) -> Table | None:
-    """JSON Lines, an array, or an object that holds one array of records."""
+    """JSON Lines, an array, or an object that holds one array of records or the columns."""
     head, lines = peek_lines(file, request)
     first = [line for line in head if _is_data(line)][:20]
     if not first:
@@ -43,13 +43,26 @@ def read_records(values: Iterable[tuple[int, Any]], request: Request, file: File
     if not names:
         raise InputError(f'{file.shown}: expected records such as {{"label": ..., "text": ...}}.')
     chosen = columns.choose(names, request, file.shown)
+    label = chosen.name("label")
+    labels = (each.get(label) for _, each in head if isinstance(each, dict))
+    if not request.insists_on_labels and any(map(_is_several, labels)):
+        chosen = chosen.without("label")
     used = {*chosen.roles.values(), *chosen.kept}
     wanted = [name if at in used else None for at, name in enumerate(names)]
     rows = (
-        (f"{file.name}:{at}", _cells(record, wanted, chosen.name("label"), chosen.name("text")))
+        (
+            f"{file.name}:{at}",
+            _cells(record, wanted, chosen.name("label"), chosen.name("text"), request),
+        )
         for at, record in chain(head, records)
     )
     return Table(chosen, rows)
+
+
+def _is_several(value: Any) -> bool:
+    return isinstance(value, list | dict) and not (
+        isinstance(value, list) and len(value) < 2 and all(isinstance(v, str) for v in value)
+    )
 
 
 def _is_data(line: str) -> bool:
@@ -59,7 +72,7 @@ def _is_data(line: str) -> bool:
 def _is_json_lines(lines: list[str]) -> bool:
     values = [_parse_line(line) for line in lines]
     if len(lines) == 1:
-        return isinstance(values[0], dict) and not _arrays_in(values[0])
+        return isinstance(values[0], dict) and not (_arrays_in(values[0]) or _table_in(values[0]))
     return not lines[0].lstrip().startswith("[") and (
         2 * sum(isinstance(value, dict) for value in values) >= len(values)
     )
@@ -89,7 +102,7 @@ def _parse_whole(file: File, request: Request) -> list[Any]:
         raise InputError(f"{file.shown}: this is not valid JSON: {error}.") from None
     if len(values) == 1 and isinstance(values[0], dict):
         arrays = _arrays_in(values[0])
-        return arrays[0] if len(arrays) == 1 else values
+        return arrays[0] if len(arrays) == 1 else _table_in(values[0]) or values
     return values[0] if len(values) == 1 and isinstance(values[0], list) else values
 
 
@@ -97,8 +110,23 @@ def _arrays_in(value: dict[str, Any]) -> list[list[Any]]:
     return [v for v in value.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
 
 
+def _table_in(value: dict[str, Any]) -> list[Any]:
+    """The records of an object that holds a list for each column, or is from pandas' `to_json`."""
+    parts = list(value.values())
+    if parts and all(isinstance(part, dict) for part in parts):
+        if all(key.isdecimal() for key in value):
+            return parts
+        if all(part.keys() == parts[0].keys() for part in parts):
+            return [{name: value[name][key] for name in value} for key in parts[0]]
+    # One record of `segment` may be nothing but a list of words.
+    are_lists = all(isinstance(part, list) for part in parts) and list(value) != ["tokens"]
+    if are_lists and len(set(map(len, parts))) == 1 and not _arrays_in(value):
+        return [dict(zip(value, row, strict=True)) for row in zip(*parts, strict=True)]
+    return []
+
+
 def _cells(
-    record: Any, names: Sequence[str | None], label: str | None, text: str | None
+    record: Any, names: Sequence[str | None], label: str | None, text: str | None, request: Request
 ) -> Cells | Unusable:
     if isinstance(record, Unusable):
         return record
@@ -111,7 +139,7 @@ def _cells(
             words = isinstance(value, list) and all(isinstance(each, str) for each in value)
             if words and (name == text or (name == label and len(value) < 2)):
                 value = " ".join(value)
-            elif name in (label, text):
+            elif name == text or (name == label and request.insists_on_labels):
                 return Unusable(Reason.MALFORMED, _dump(record))
             else:
                 value = _dump(value)

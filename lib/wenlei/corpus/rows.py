@@ -33,10 +33,14 @@ Cells = Sequence[str | None]
 
 
 class Table(NamedTuple):
-    """`rows` pairs each row's source with its cells, one for each of the columns."""
+    """`rows` pairs each row's source with its cells, one for each of the columns.
+
+    `skipped` names the parts of the file that were not read.
+    """
 
     columns: Columns
     rows: Iterable[tuple[str, Cells | Unusable]]
+    skipped: Sequence[str] = ()
 
 
 def cell_text(value: Any) -> str | None:

@@ -17,29 +17,36 @@ def read_workbook(file: File, request: Request) -> Table | None:
     try:
         with file.open() as stream:
             workbook = CalamineWorkbook.from_filelike(stream)
-        tables = _tables(workbook, request, file)
+        tables, filled = _tables(workbook, request, file)
     except CalamineError as error:
         raise InputError(f"{file.shown}: cannot read this workbook: {error}.") from None
     # A sheet of notes may also read as a table, but as one with no header.
     headed = {name: table for name, table in tables.items() if table.columns.names[0] != "1"}
-    tables = headed or tables
+    # One as wide as the table may be its continuation, though.
+    widths = {len(table.columns.names) for table in headed.values()}
+    if headed:
+        tables = {n: t for n, t in tables.items() if len(t.columns.names) in widths}
     if len(tables) > 1:
         sheets = ", ".join(tables)
         raise InputError(f"{file.shown}: several sheets hold tables ({sheets}); give --sheet.")
-    return next(iter(tables.values()), None)
+    skipped = [f"{file.shown} (sheet {name})" for name in filled if name not in tables]
+    return next((table._replace(skipped=skipped) for table in tables.values()), None)
 
 
-def _tables(workbook: CalamineWorkbook, request: Request, file: File) -> dict[str, Table]:
-    tables, problems = {}, []
+def _tables(
+    workbook: CalamineWorkbook, request: Request, file: File
+) -> tuple[dict[str, Table], list[str]]:
+    """The sheets that read as tables, and the names of all that are not empty."""
+    tables, problems = {}, {}
     for name in _sheet_names(workbook.sheet_names, request, file):
         try:
             if table := grids.read_grid(_rows(workbook, name), request, file.shown, file.name):
                 tables[name] = table
         except InputError as problem:
-            problems.append(problem)
+            problems[name] = problem
     if problems and not tables:
-        raise problems[0]
-    return tables
+        raise next(iter(problems.values()))
+    return tables, [*tables, *problems]
 
 
 def _rows(workbook: CalamineWorkbook, name: str) -> Iterator[grids.GridRow]:

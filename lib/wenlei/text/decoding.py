@@ -34,7 +34,13 @@ def open_text(stream: BinaryIO, encoding: str | None = None) -> TextIO:
     if len(head) < _SAMPLE_BYTES:
         return io.StringIO(to_text(head, encoding), newline="")
     stream.seek(0)
-    return io.TextIOWrapper(stream, _codec(head, encoding), errors="replace", newline="")
+    codec = _codec(head, encoding)
+    marks = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
+    if codec in ("utf-16", "utf-32") and not head.startswith(marks):
+        raise InputError(
+            f"A file in {codec} has no byte order mark. Give --encoding {codec}-le or {codec}-be."
+        )
+    return io.TextIOWrapper(stream, codec, errors="replace", newline="")
 
 
 def codec_named(encoding: str) -> str:

@@ -26,6 +26,12 @@ _NO_TAG = re.compile(
     r"|[a-z][\w:-]*\s[a-z\s:-]+=[^<>]*>)",
     re.IGNORECASE,
 )
+# Elements whose contents are dropped. Left open, each would take the rest of the text with it.
+_DROPPED = re.compile(
+    r"<(title|script|style|noscript|template|iframe|svg|select|textarea|button|nav|aside)\b|<!--",
+    re.IGNORECASE,
+)
+_CDATA = re.compile(r"<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.DOTALL)
 _ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,30});")
 _NOT_CONTENT = (
     "title, script, style, noscript, template, iframe, svg, select, button, nav, aside, "
@@ -56,11 +62,26 @@ def strip_pages(titles: pa.Array, texts: pa.Array) -> tuple[pa.Array, pa.Array]:
 def _to_plain(text: str) -> tuple[str, str]:
     """The title, which may be empty, and the text."""
     if _PAGE.match(text):
-        return _extract(text)
-    if _MARKUP.search(text):
+        return _extract(_without_cdata(text))
+    if _MARKUP.search(text) and _MARKUP.search(closed := _escape_unclosed(_without_cdata(text))):
         # A fragment is often typed text with a few tags, whose lines and `a<b` must survive.
-        return _extract(_NO_TAG.sub("&lt;", text), keep_lines=True)
+        return _extract(_NO_TAG.sub("&lt;", closed), keep_lines=True)
     return "", _ENTITY.sub(_character, text)
+
+
+def _without_cdata(markup: str) -> str:
+    """An HTML parser takes XML's CDATA sections for comments."""
+    return _CDATA.sub(lambda section: _NO_TAG.sub("&lt;", section[1]), markup)
+
+
+def _escape_unclosed(fragment: str) -> str:
+    """A `<script>` that never ends is one that the writer talks about."""
+    lower = fragment.lower()
+    ends = {name: f"</{name}" if name else "-->" for name in _DROPPED.findall(lower)}
+    unclosed = {name for name, end in ends.items() if end not in lower}
+    return _DROPPED.sub(
+        lambda tag: "&lt;" + tag[0][1:] if (tag[1] or "").lower() in unclosed else tag[0], fragment
+    )
 
 
 def _character(entity: re.Match[str]) -> str:
