@@ -51,11 +51,16 @@ def test_every_row_is_used_or_has_a_reason(collect, tmp_path):
     texts = ["好", None, " \u3000\n" * 9, "好", "好" * 400, "\ufffd" * 20]
     path = parquet(tmp_path / "a.parquet", label=labels, text=texts)
     rows = collect(path, max_document_mb=0.001)
-    reasons = [None, "no text", "no text", "no label", "too long", "unknown encoding"]
+    reasons = [None, "no text", "no text", "no label", "too long", None]
     assert [row.reason for row in rows] == reasons
     assert (rows[0].label, rows[3].source) == ("甲", "a.parquet:4")
     rows = collect(path, labels="optional", keep_blank=True)
     assert [row.reason for row in rows[:5]] == [None] * 5
+
+
+def test_a_file_that_is_mostly_undecodable_is_rejected(collect, write):
+    path = write("corpus/1.txt", "\ufffd" * 20)
+    assert [row.reason for row in collect(path.parent, labels="optional")] == ["unknown encoding"]
 
 
 def test_i6_damage_is_counted_and_the_document_used(collect, write, tmp_path):
