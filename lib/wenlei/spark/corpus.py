@@ -24,7 +24,7 @@ from wenlei.text.counts import TermCounts, stack
 from wenlei.text.features import Counted
 from wenlei.text.keys import KeyTable
 
-# An entry takes about 6 bytes.
+# With the spellings of its terms, a block takes about 10 bytes an entry.
 _BLOCK_ENTRIES = 4_000_000
 # A block travels in pieces: the JVM copies a row several times, and large arrays cost it full
 # garbage collections.

@@ -28,6 +28,8 @@ SCHEMA = (
 )
 _ENTRIES_PER_TASK = 30_000_000
 _BATCH_TERMS = 100_000
+# Every block sends a part to every bucket, and with more the parts would be mostly wrapping.
+_MOST_BUCKETS = 2048
 
 
 class TermFilter(NamedTuple):
@@ -71,10 +73,10 @@ def term_table(corpus: Corpus, wanted: TermFilter, rows: Rows, sizes: np.ndarray
     present = order[: np.count_nonzero(sizes)]
     context = corpus.spark.sparkContext
     tasks = math.ceil(corpus.entries * rows.share / _ENTRIES_PER_TASK / context.defaultParallelism)
-    tasks = max(tasks, 1) * context.defaultParallelism
+    tasks = min(max(tasks, 1) * context.defaultParallelism, _MOST_BUCKETS // 4)
     shared = context.broadcast((rows, numbers, len(present), wanted))
     # Many buckets to a task, since Spark deals them out by a hash.
-    buckets = min(max(32, 4 * tasks), 2**16 - 1)
+    buckets = max(32, 4 * tasks)
     partials = corpus.blocks().flatMap(lambda block: _partials(block, buckets, *shared.value))
     frame = (
         corpus.spark.createDataFrame(partials, "bucket int, counts binary", verifySchema=False)
