@@ -41,7 +41,7 @@ def test_a_mistake_is_two_lines_at_most_before_spark_starts(
     (tmp_path / "bad.toml").write_text("featurs = 5")
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("WENLEI_TRACEBACK", raising=False)
-    monkeypatch.setattr(Run, "spark", lambda self: pytest.fail("Spark was started"))
+    monkeypatch.setattr(Run, "spark", lambda *_, **__: pytest.fail("Spark was started"))
     assert cli.main(command.split()) == 2
     out, err = capsys.readouterr()
     lines = [line for line in err.splitlines() if not line.startswith("Checking the input")]

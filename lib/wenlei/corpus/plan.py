@@ -83,6 +83,12 @@ class Plan:
         if self._base is not None and self._staged.spark_reaches:
             self._staged.delete()
 
+    @property
+    def size(self) -> int | None:
+        """The bytes to be read, unpacked, where they are known before Spark starts."""
+        known = self._base is not None and not self._tables
+        return sum(size for _, size in self._row_groups) if known else None
+
     def check(self) -> None:
         """Do all that needs no Spark."""
         local = [each for each in self._paths if Location.of(each).is_local]

@@ -63,14 +63,16 @@ def with_defaults(asked: TrainSettings, size: CorpusSize) -> TrainSettings:
     """Every open setting, by rule. `auto` starts from the linear model."""
     settings = with_term_defaults(asked)
     # In a small corpus even a term seen once helps; in a large one it only costs time.
-    min_df = 1 if size.entries < 2_000_000 else 2 if size.entries < 10_000_000 else 3
+    bayes = settings.classifier in ("bayes", "fuzzy-bayes")
+    in_large = 3 if bayes else 5
+    min_df = 1 if size.entries < 2_000_000 else 2 if size.entries < 10_000_000 else in_large
     short = size.entries < 250 * size.documents
     settings = settings.defaulting(
         character_weight=1.0 if short else 0.5,
         pair_weight=1.4 if short else 0.7,
         min_df=1 if asked.df_split or asked.min_ig is not None else min_df,
     )
-    if settings.classifier in ("bayes", "fuzzy-bayes"):
+    if bayes:
         return settings.defaulting(features=BAYES_FEATURES, idf="xin")
     features = min(LINEAR_FEATURES, max(_LINEAR_CELLS // size.classes, BAYES_FEATURES))
     return settings.but(classifier="linear").defaulting(

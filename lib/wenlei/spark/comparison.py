@@ -34,7 +34,10 @@ def compare(
     check_classes(corpus)
     with progress.stage("sample"):
         sample = corpus.sample(base.sample_size)
-    base = base.defaulting(min_df=tuning.with_defaults(base, corpus.size).min_df)
+    # One table of counts serves all classifiers, so it keeps the terms that Bayes would.
+    base = base.defaulting(
+        min_df=tuning.with_defaults(base.but(classifier="bayes"), corpus.size).min_df
+    )
     pooled: dict[TrainSettings, Counter[tuple[str, str | None]]] = {}
     terms: dict[TrainSettings, int] = {}
     with progress.stage("compare"):

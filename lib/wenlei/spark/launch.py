@@ -36,6 +36,8 @@ _COMPILER = [
     "-XX:Tier4CompileThreshold=300000",
     "-XX:Tier4BackEdgeThreshold=400000",
 ]
+# In a job of under a minute it never earns back the core that it takes.
+_QUICK_COMPILER_ONLY = ["-XX:TieredStopAtLevel=1"]
 
 
 @cache
@@ -49,7 +51,8 @@ def scratch_folder() -> Path:
 class Jvm:
     """A JVM of our own. It ends when this process does."""
 
-    def __init__(self) -> None:
+    def __init__(self, brief: bool = False) -> None:
+        self._compiler = _QUICK_COMPILER_ONLY if brief else _COMPILER
         java = find_java()
         _set_environment()
         self.log = _new_log()
@@ -71,7 +74,9 @@ class Jvm:
         crash_report = f"-XX:ErrorFile={self.log.with_suffix('.crash.log')}"
         sharing = self._archive.options() if self._archive else []
         with suppress(PySparkRuntimeError):
-            return self._launch_with([crash_report, _COLLECTOR, *_MEMORY, *_COMPILER, *sharing])
+            return self._launch_with(
+                [crash_report, _COLLECTOR, *_MEMORY, *self._compiler, *sharing]
+            )
         # Ours may clash with a user's options or another make of JVM, and are only for speed.
         try:
             return self._launch_with([crash_report])

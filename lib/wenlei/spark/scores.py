@@ -28,8 +28,12 @@ def _sum(of_cell: str) -> str:
     return f"aggregate(cells, 0D, (total, c) -> total + {of_cell})"
 
 
+def _each(of_cell: str) -> str:
+    return f"transform(cells, c -> {of_cell})"
+
+
 def _max(of_cell: str) -> str:
-    return f"array_max(transform(cells, c -> {of_cell}))"
+    return f"array_max({_each(of_cell)})"
 
 
 def _odds(sizes: Sequence[int]) -> list[float]:
@@ -65,7 +69,8 @@ def chi2_variance(sizes: Sequence[int]) -> str:
             return " * ".join([value] * power)
 
         absent = f"({sum(odds**power for odds in _odds(sizes))!r}D - {_sum(raised(CLASS_ODDS))})"
-        return f"({_sum(raised(CHI2_OF_CELL))} + {raised(ABSENT_SCALE)} * {absent}) / {len(sizes)}"
+        present = f"aggregate({_each(CHI2_OF_CELL)}, 0D, (total, x) -> total + {raised('x')})"
+        return f"({present} + {raised(ABSENT_SCALE)} * {absent}) / {len(sizes)}"
 
     # The factor takes off rounding noise, so that equal values have a variance of exactly 0.
     return f"greatest({mean(2)} * (1 - 1e-11) - pow({mean(1)}, 2), 0)"

@@ -20,11 +20,14 @@ _context: SparkContext | None = None
 _users = 0
 
 
-def start(name: str = "wenlei") -> SparkSession:
-    """The running session, unchanged, or a new one. URIs go through its Hadoop from here on."""
+def start(name: str = "wenlei", brief: bool = False) -> SparkSession:
+    """The running session, unchanged, or a new one. URIs go through its Hadoop from here on.
+
+    `brief` says that there is little to read, and so tunes a new JVM for starting.
+    """
     global _context, _users
     if SparkContext._active_spark_context is None:
-        _context, _users = _new_context(name), 0
+        _context, _users = _new_context(name, brief), 0
     spark = SparkSession.builder.getOrCreate()
     if spark.sparkContext is _context:
         if _users == 0:
@@ -59,8 +62,8 @@ def log_file() -> Path | None:
     return _jvm.log if _jvm else None
 
 
-def _new_context(name: str) -> SparkContext:
-    _connect()
+def _new_context(name: str, brief: bool) -> SparkContext:
+    _connect(brief)
     conf = SparkConf()
     local = tuning.is_local(conf.get("spark.master", "local[*]"))
     properties = tuning.anywhere() | (tuning.on_one_machine(scratch_folder()) if local else {})
@@ -80,11 +83,11 @@ def _new_context(name: str) -> SparkContext:
     return context
 
 
-def _connect() -> None:
+def _connect(brief: bool) -> None:
     """Reach spark-submit's JVM, or launch our own."""
     global _jvm
     if SparkContext._gateway is None and "PYSPARK_GATEWAY_PORT" not in os.environ:
-        _jvm = Jvm()
+        _jvm = Jvm(brief)
     SparkContext._ensure_initialized(gateway=_jvm.gateway if _jvm else None)
 
 

@@ -1,6 +1,7 @@
 """From a counted corpus to a model: settle the settings, select, weight and fit."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -44,14 +45,15 @@ def train(
             # The budget that the dropped kinds took goes to other terms, as it will below.
             del validation
             validation = _validation(corpus, sample, settings, stop_words)
-        trial = validation.trial(settings) if validation else None
-        del validation
     if idle := tuning.unused(asked, settings.classifier):
         progress.warn(f"With these settings, {', '.join(idle)} had no effect.")
-    with progress.stage("select"):
+    with progress.stage("select"), ThreadPoolExecutor(1) as driver:
+        # The driver calibrates while the executors count.
+        last_trial = driver.submit(validation.trial, settings) if validation else None
+        del validation
         table = term_table(corpus, TermFilter.of(settings, stop_words), Rows(), corpus.sizes)
         selection = require_terms(select(table, settings))
-    vocabulary = selection.vocabulary
+    trial, vocabulary = last_trial.result() if last_trial else None, selection.vocabulary
     _check_size(len(vocabulary), classes, settings)
     seen = Seen(np.unique(sample.fingerprints), sample.share)
     with progress.stage("fit"), corpus.vectors(vocabulary, settings) as blocks:

@@ -24,6 +24,8 @@ def anywhere() -> dict[str, str]:
         # Persisted blocks are packed numbers, which LZ4 barely shrinks.
         "spark.rdd.compress": "false",
         "spark.sql.inMemoryColumnarStorage.compressed": "false",
+        # The JVM never compiles a longer method, and the one that scores terms is longer.
+        "spark.sql.codegen.hugeMethodLimit": "8000",
         # It looks up the Python call site of every column expression, for error messages.
         "spark.python.sql.dataFrameDebugging.enabled": "false",
         # Workers are pooled by their environment. Spark sets this for SQL's only, so without it

@@ -31,7 +31,7 @@ def perform(run: Run) -> dict[str, Any]:
         (predict, replace(model, inputs=(testing,), output=str(folder / "predictions"))),
         (predict, replace(model, texts=_TEXTS)),
     )
-    run.spark()
+    run.spark(brief=True)
     records = []
     for task, request in steps:
         with Run(replace(request, command=task.__name__.rpartition(".")[2])) as step:

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
     from wenlei.tasks.output import Output
 
+_BRIEF_BYTES = 200_000_000
+
 
 class Run(TerminalProgress):
     """One command, in a `with` block. Spark starts when it is first needed."""
@@ -45,12 +47,12 @@ class Run(TerminalProgress):
 
                 session.stop(self._spark)
 
-    def spark(self) -> "SparkSession":
+    def spark(self, brief: bool = False) -> "SparkSession":
         if self._spark is None:
             with self.stage("start"):
                 from wenlei.spark import session
 
-                self._spark = session.start(f"wenlei {self.request.command}")
+                self._spark = session.start(f"wenlei {self.request.command}", brief)
             self.detail = self._tasks_done
         return self._spark
 
@@ -74,7 +76,7 @@ class Run(TerminalProgress):
             reading = request.settings(InputSettings)
             planned = plan(request.inputs, reading, labels=labels, keep=keep, keep_blank=keep_blank)
             self.cleanup.enter_context(planned)
-        spark = self.spark()
+        spark = self.spark(brief=planned.size is not None and planned.size < _BRIEF_BYTES)
         from wenlei.spark.preflight import check_workers
         from wenlei.tasks.accounting import Ledger
 
