@@ -87,3 +87,9 @@ def test_plain_batches_import_nothing_heavy():
         print(texts[0].as_py(), *{"resiliparse", "pandas", "pyarrow.compute"} & set(sys.modules))
     """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "&"
+
+
+def test_a_stray_closing_sign_does_not_join_lines():
+    texts = pa.array(["标题\n正文ong>开头\n<a\nhref=x>结尾</a>"])
+    [text] = strip_pages(pa.nulls(1, pa.string()), texts)[1].to_pylist()
+    assert text.split("\n") == ["标题", "正文ong>开头", "结尾"]

@@ -89,20 +89,21 @@ def tune(
     if validation is None or len(validation.held_labels) < _FEWEST_TO_TUNE_ON:
         why = "the defaults stand: there are too few held-out documents to choose by"
         return start, [Choice("classifier", start.classifier, why)]
-    alternatives = list(_alternatives(asked, start, len(validation.vocabulary)))
-    if not alternatives:
-        return start, []
-    settings, reasons = _try(
-        start, alternatives, validation.smaller(_TRIAL_ENTRIES, _TRIAL_CLASSES)
-    )
+    stand_in = validation.smaller(_TRIAL_ENTRIES, _TRIAL_CLASSES)
+    alternatives = list(_alternatives(asked, start))
+    # Terms were ranked on all training rows. That would flatter a short list of them in a trial
+    # on fewer rows, where it is the only way to learn from the others.
+    if asked.features is None and stand_in is validation:
+        alternatives.append({"features": max(len(validation.vocabulary) // 4, 1)})
+    settings, reasons = _try(start, alternatives, stand_in) if alternatives else (start, {})
+    if asked.features is None and stand_in is not validation:
+        reasons["features"] = "the usual budget for a corpus of this size"
     if settings.classifier != "linear":
         reasons = {k: why for k, why in reasons.items() if k not in _OWN_SETTINGS["linear"]}
     return settings, [Choice(name, getattr(settings, name), why) for name, why in reasons.items()]
 
 
-def _alternatives(
-    asked: TrainSettings, start: TrainSettings, terms: int
-) -> Iterator[dict[str, Any]]:
+def _alternatives(asked: TrainSettings, start: TrainSettings) -> Iterator[dict[str, Any]]:
     """Changes to `start`. The first key names the choice."""
     if with_term_defaults(asked).classifier == "auto":
         bayes = asked.but(classifier="fuzzy-bayes").defaulting(features=BAYES_FEATURES, idf="xin")
@@ -111,8 +112,6 @@ def _alternatives(
         yield {"kinds": ("words", "title")}
     if asked.stopwords is None and not asked.pos:
         yield {"stopwords": "builtin"}
-    if asked.features is None:
-        yield {"features": max(terms // 4, 1)}
     if asked.cost is None and start.cost:
         yield {"cost": round(start.cost / 3, 3)}
         yield {"cost": round(start.cost * 3, 3)}

@@ -90,12 +90,17 @@ def _character(entity: re.Match[str]) -> str:
     return html.unescape(entity[0]) if is_known else entity[0]
 
 
+def _line_break(found: re.Match[str]) -> str:
+    """A typed line break becomes a tag. One inside a tag, or between two, is only layout."""
+    return found[1] or found[2] or "<br>"
+
+
 def _extract(markup: str, keep_lines: bool = False) -> tuple[str, str]:
     from resiliparse.extract.html2text import extract_plain_text
     from resiliparse.parse.html import HTMLTree
 
     if keep_lines:
-        markup = re.sub(r"(?<=[^\s>])[ \t\r]*+\n(?![^<>]{0,500}>)", "<br>", markup)
+        markup = re.sub(r"(<[^<>]*+>)\s*\n(?=\s*<)|(<[^<>]*+>)|\r?\n", _line_break, markup)
     tree = HTMLTree.parse(markup)
     title = (tree.title or "").strip()
     # resiliparse's own search for the main content can drop all of a short or unusual page.
