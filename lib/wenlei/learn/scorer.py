@@ -7,13 +7,14 @@ import numpy as np
 from scipy import sparse
 
 from wenlei.learn.blocks import row_sums
+from wenlei.text.travel import TravelsLight
 
 # Up to this many cells a dense table is quicker, and small enough for every worker to hold.
 _DENSE_CELLS = 24_000_000
 
 
 @dataclass(frozen=True)
-class Scorer:
+class Scorer(TravelsLight):
     """Component s scores x as `table[s] · x + floors[s] · Σx + biases[s]`.
 
     A class scores the log of the sum of exp(score) over its components. A linear model has one
@@ -25,9 +26,6 @@ class Scorer:
     floors: np.ndarray
     biases: np.ndarray
     owners: np.ndarray
-
-    def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name != "by_term"}
 
     @cached_property
     def by_term(self) -> np.ndarray | sparse.csr_array:

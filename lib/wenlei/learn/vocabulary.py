@@ -12,10 +12,11 @@ from wenlei.text.codepoints import decode
 from wenlei.text.counts import TermCounts
 from wenlei.text.keys import KeyTable
 from wenlei.text.occurrences import WORD, keys_of, kinds_of
+from wenlei.text.travel import TravelsLight
 
 
 @dataclass(frozen=True)
-class Vocabulary:
+class Vocabulary(TravelsLight):
     """Terms in order of rank, with their counts in a corpus of this many documents and classes."""
 
     terms: pa.Array
@@ -26,9 +27,6 @@ class Vocabulary:
 
     def __len__(self) -> int:
         return len(self.doc_freq)
-
-    def __getstate__(self) -> dict[str, object]:
-        return {name: vars(self)[name] for name in self.__dataclass_fields__}
 
     @cached_property
     def table(self) -> KeyTable:

@@ -16,6 +16,7 @@ from wenlei.learn.weights import Weighting
 from wenlei.settings import AnswerSettings, TrainSettings
 from wenlei.text.counts import TermCounts
 from wenlei.text.features import Recipe
+from wenlei.text.travel import TravelsLight
 
 _FEWEST_ANSWERS = 20
 
@@ -51,7 +52,7 @@ class Scored(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Model:
+class Model(TravelsLight):
     """`masses` is the number of training documents of each of the scorer's components."""
 
     settings: TrainSettings
@@ -64,9 +65,6 @@ class Model:
     calibration: Calibration
     seen: Seen
     facts: dict[str, Any] = field(default_factory=dict)
-
-    def __getstate__(self) -> dict[str, object]:
-        return {name: vars(self)[name] for name in self.__dataclass_fields__}
 
     @cached_property
     def classes(self) -> list[str]:

@@ -19,13 +19,14 @@ from wenlei.text.occurrences import Occurrences, find_occurrences, fingerprints,
 from wenlei.text.parts_of_speech import wanted_tags
 from wenlei.text.private import blank_private
 from wenlei.text.segmenter import shared_segmenter
+from wenlei.text.travel import TravelsLight
 
 # Text goes through all kernels in chunks that stay in the processor's cache.
 _CHUNK_BYTES = 400_000
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Recipe(TravelsLight):
     """All that decides a document's terms. `entries` must already be normalised."""
 
     entries: tuple[Entry, ...] = ()
@@ -49,9 +50,6 @@ class Recipe:
             settings.strip_html,
             folding or default_folding(),
         )
-
-    def __getstate__(self) -> dict[str, object]:
-        return {name: vars(self)[name] for name in self.__dataclass_fields__}
 
     @cached_property
     def _table(self) -> np.ndarray:
