@@ -5,12 +5,15 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
 from itertools import count
+from random import Random
+from time import sleep
 
 import pytest
 
 from crashes import KILLED, PARTS, fill, save_output, saver
 from wenlei.errors import InputError
 from wenlei.storage import Location
+from wenlei.storage.stores import LocalStore
 from wenlei.tasks import swap
 from wenlei.tasks.output import Output
 
@@ -103,22 +106,68 @@ def test_o2_without_locks_a_superseded_attempt_cannot_commit_a_part(viewfs):
     assert (mark_of(folder), beside(folder)) == ("retry", ["out"])
 
 
+def take_locks_away(monkeypatch):
+    monkeypatch.setattr(swap, "_locked", lambda *_, **__: nullcontext())
+    monkeypatch.setattr(swap, "_exchange", lambda *_: False)
+
+
+def test_o2_a_commit_never_brings_back_the_result_that_it_replaced(tmp_path, monkeypatch):
+    take_locks_away(monkeypatch)
+    folder, lifted, rename = tmp_path / "out", tmp_path / "lifted", LocalStore.rename
+    save_output(folder, "old")
+
+    def rename_as_a_rival_starts_its_swap(store, path, target):
+        rename(store, path, target)
+        if target == str(folder) and not lifted.exists():
+            folder.rename(lifted)
+
+    monkeypatch.setattr(LocalStore, "rename", rename_as_a_rival_starts_its_swap)
+    save_output(folder, "new")
+    assert (mark_of(lifted), folder.exists()) == ("new", False)
+
+
+def test_o1_without_locks_a_swap_that_stands_still_is_taken_for_killed(
+    tmp_path, monkeypatch, save_apart
+):
+    take_locks_away(monkeypatch)
+    monkeypatch.setattr(swap, "_PATIENCE_SECONDS", 0.05)
+    for moment in count():
+        folder = tmp_path / str(moment) / "out"
+        save_output(folder, "old")
+        assert save_apart(folder, "new", kill_at=moment, exchange=False) == KILLED
+        if not folder.exists():
+            break
+    with Output(str(folder)):
+        assert mark_of(folder) in ("old", "new")
+    save_output(folder, "rerun")
+    assert (mark_of(folder), beside(folder)) == ("rerun", ["out"])
+
+
 @pytest.mark.parametrize("locks", [True, False])
 def test_o2_racing_attempts_leave_one_whole_result(tmp_path, monkeypatch, locks):
     if not locks:
-        monkeypatch.setattr(swap, "_locked", lambda *_, **__: nullcontext())
-        monkeypatch.setattr(swap, "_exchange", lambda *_: False)
+        take_locks_away(monkeypatch)
+    pauses, rename = Random(0), LocalStore.rename
+
+    def slow_rename(*arguments):
+        sleep(pauses.choice([0, 0, 0.002, 0.01]))
+        rename(*arguments)
+        sleep(pauses.choice([0, 0, 0.002, 0.01]))
+
+    monkeypatch.setattr(LocalStore, "rename", slow_rename)
 
     def attempt(folder, mark):
         with nullcontext() if locks else suppress(OSError, InputError):
             save_output(folder, mark)
+            return mark
+        return None
 
     for race in range(20):
         folder = tmp_path / str(race) / "out"
         save_output(folder, "old")
         with ThreadPoolExecutor() as pool:
-            list(pool.map(attempt, [folder] * 3, "abc"))
-        assert mark_of(folder) in ("a", "b", "c")
+            succeeded = list(pool.map(attempt, [folder] * 3, "abc"))
+        assert mark_of(folder) in succeeded
         save_output(folder, "last")
         assert beside(folder) == ["out"] and swap.strangers(Location.of(folder)) == []
 

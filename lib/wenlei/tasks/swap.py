@@ -4,7 +4,7 @@ An attempt works beside the folder DIR, in `.DIR.wenlei-ATTEMPT-N.STATE`, where 
 
 - `new`: being written. All in it is wenlei's, and nothing in it is worth keeping.
 - `whole`: a whole result on its way into DIR or out of it, perhaps with a user's files in it.
-- `spent`: one of those, being taken apart.
+- `spent`: a replaced result, being taken apart.
 """
 
 import ctypes
@@ -12,6 +12,7 @@ import json
 import os
 import re
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
@@ -21,6 +22,8 @@ from wenlei.storage import Location, sortable_name
 RECORD = "_run.json"
 INVENTORY = "_files.json"
 _CLAIM = "_claim"
+# A swap is a few renames. Without locks, one that stands still this long is taken for killed.
+_PATIENCE_SECONDS = 10.0
 
 
 def strangers(folder: Location) -> list[str]:
@@ -60,6 +63,7 @@ class Attempt:
             if copies:
                 (self._target / RECORD).write_bytes(record)
             self._alive.close()
+            self._retire_replaced()
             self._tidy(committed=True)
 
     def end(self) -> None:
@@ -92,16 +96,27 @@ class Attempt:
     def _tidy(self, committed: bool) -> None:
         """Clear away what ended attempts left, and bring back a result that a kill left aside.
 
-        Where no lock tells whether an attempt lives, a commit ends those that began earlier.
+        Where no lock tells whether an attempt lives, a commit ends those that began earlier, but
+        one that is in the midst of its swap is given time to finish.
         """
+        deadline = time.monotonic() + _PATIENCE_SECONDS
         for folder, attempt, state in self._leftovers():
             # Another attempt may be tidying too, and a failure here harms no result.
             with _locked(folder, wait=False) as free, suppress(OSError):
                 ended = committed and attempt <= self._name if free is None else free
                 if state == "whole" and free is not False:
+                    while free is None and folder.exists() and time.monotonic() < deadline:
+                        time.sleep(0.01)
                     self._restore(folder)
                 if ended and folder.exists():
                     self._clear(folder, state)
+
+    def _retire_replaced(self) -> None:
+        """What this commit replaced must not come back, even if a rival has just lifted DIR."""
+        for folder, attempt, state in self._leftovers():
+            if attempt == self._name and state == "whole":
+                with suppress(OSError):
+                    folder.rename(self._aside("spent"))
 
     def _restore(self, folder: Location) -> None:
         if not self._target.exists() and (folder / RECORD).exists():
