@@ -63,6 +63,13 @@ def test_a_file_that_is_mostly_undecodable_is_rejected(collect, write):
     assert [row.reason for row in collect(path.parent, labels="optional")] == ["unknown encoding"]
 
 
+def test_a_row_in_another_encoding_makes_no_class(collect, write):
+    content = f"label,text\n财经,{ARTICLE}\n".encode() + "体育,好球\n".encode("gbk")
+    rows = collect(write("a.csv", content))
+    assert [(row.label, row.reason) for row in rows[:1]] == [("财经", None)]
+    assert [row.reason for row in rows[1:]] == ["unknown encoding"]
+
+
 def test_i6_damage_is_counted_and_the_document_used(collect, write, tmp_path):
     for encoding in ("gb18030", "utf-8"):
         data = ARTICLE.encode(encoding)

@@ -64,6 +64,23 @@ def test_reviews_that_open_alike_stay_whole(pairs, write):
     assert pairs(path, labels="optional") == [(None, text) for text in texts]
 
 
+@pytest.mark.parametrize("repeated", [0, 14])
+def test_clauses_in_a_csv_are_not_taken_for_columns(pairs, write, repeated):
+    openings = (["很好", "不错"] * 7)[:repeated] + [f"等了{at}分钟" for at in range(20 - repeated)]
+    texts = [f"{opening},{text}" for opening, (_, text) in zip(openings, ROWS, strict=True)]
+    path = write("a.csv", "\n".join(texts))
+    with pytest.raises(InputError, match=r"--input-format lines.*--text-column"):
+        pairs(path, labels="optional")
+    assert pairs(path, labels="optional", input_format="lines") == [(None, t) for t in texts]
+    assert pairs(write("b.csv", lines(ROWS)), labels="optional") == ROWS
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.csv"])
+def test_toutiao_rows_are_not_split_at_their_commas(pairs, write, name):
+    rows = [(str(6551700932705387022 + at), *row, "足球,联赛") for at, row in enumerate(ROWS)]
+    assert pairs(write(name, lines(rows, "_!_")), label_column="2") == ROWS
+
+
 @pytest.mark.parametrize("start", [0, 1])
 def test_an_unknown_header_is_no_document(read, write, start):
     rows = [("用户", "反馈"), *((f"u{at}", text) for at, (_, text) in enumerate(ROWS))]

@@ -22,6 +22,11 @@ def test_a_page_gives_its_title_and_only_its_content():
     assert (title, text.split()) == ("央行 & 利率", ["降息", "银行股午后上涨。"])
 
 
+def test_a_page_that_is_all_menu_keeps_its_text():
+    page = '<html><body><script>a()</script><div class="menu">宫保鸡丁</div></body></html>'
+    assert strip(page) == (None, "宫保鸡丁")
+
+
 def test_a_given_title_stays_and_loses_its_own_tags():
     assert strip(PAGE, "<em>快讯</em>")[0] == "快讯"
     assert strip(PAGE, " ")[0] == "央行 & 利率"

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 
 from wenlei.corpus import columns, grids
@@ -16,6 +16,8 @@ from wenlei.errors import InputError
 from wenlei.text.decoding import open_text
 
 _DELIMITERS = "\t,;|"
+# The delimiter of the widely copied Toutiao headlines, which have no quoting.
+_TOUTIAO = "_!_"
 _SAMPLE_CHARACTERS = 1 << 20
 _REMEMBERED_LINES = 5000
 _MAX_LABEL_LENGTH = 30
@@ -28,13 +30,13 @@ def read_delimited(file: File, request: Request) -> Table | None:
     """A table whose delimiter is found from its first rows; with none, a document per line."""
     limit = request.settings.max_document_bytes
     head, lines = peek_lines(file, request)
+    filled = [line for line in head if line.strip()]
+    if file.format != "lines" and 2 * sum(_TOUTIAO in line for line in filled) > len(filled):
+        split = _line_rows(lines, lambda line: line.split(_TOUTIAO))
+        return grids.read_grid(split, request, file.shown, file.name, _TOUTIAO)
     delimiter = _find_delimiter(head, file.format, request)
     if delimiter is None:
-        rows: Iterable[GridRow] = (
-            (number, Unusable(Reason.TOO_LONG) if line is OVERLONG else [line.rstrip("\r\n")])
-            for number, line in enumerate(lines, 1)
-            if not is_filler(line)
-        )
+        rows = _line_rows(lines, lambda line: [line])
         request = Request(request.settings.but(header="no"), request.needs_labels, request.keep)
         return grids.read_grid(rows, request, file.shown, file.name)
     records = _records(lines, delimiter, limit)
@@ -62,6 +64,14 @@ def peek_lines(file: File, request: Request) -> tuple[list[str], Iterator[str]]:
 def is_filler(line: str) -> bool:
     """Whether a line is blank, or the fence around a table that was pasted from Markdown."""
     return not line.strip() or _FENCE.fullmatch(line) is not None
+
+
+def _line_rows(lines: Iterable[str], split: Callable[[str], list[str]]) -> Iterator[GridRow]:
+    for number, line in enumerate(lines, 1):
+        if line is OVERLONG:
+            yield number, Unusable(Reason.TOO_LONG)
+        elif not is_filler(line):
+            yield number, split(line.rstrip("\r\n"))
 
 
 def _lines(file: File, request: Request) -> Iterator[str]:

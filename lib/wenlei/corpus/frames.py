@@ -103,11 +103,13 @@ def as_documents(sources: Sequence[DataFrame], request: Request, keep_blank: boo
     text, title, label = F.col("text"), F.col("title"), _trimmed("label")
     size = F.coalesce(F.octet_length(text), F.lit(0)) + F.coalesce(F.octet_length(title), F.lit(0))
     too_long = size > request.settings.max_document_bytes
+    # A text survives a damaged character, but a label with one would be a class of its own.
+    bad_label = F.lit(request.needs_labels) & label.contains("\ufffd")
     reason = F.coalesce(
         F.col("reason"),
         F.when(too_long, Reason.TOO_LONG.value)
         .when(F.lit(not keep_blank) & _is_blank(text) & _is_blank(title), Reason.NO_TEXT.value)
-        .when(decoded & _is_garbled(text), Reason.UNDECODABLE.value)
+        .when(decoded & (_is_garbled(text) | bad_label), Reason.UNDECODABLE.value)
         .when(F.lit(request.needs_labels) & label.isNull(), Reason.NO_LABEL.value),
     )
     return rows.select(

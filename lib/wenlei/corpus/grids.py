@@ -13,6 +13,8 @@ from wenlei.errors import InputError
 SAMPLE_ROWS = 200
 _MAX_TITLE_ROWS = 20
 _MAX_NAME_LENGTH = 60
+# The share of the first rows that may each be alone in their class.
+_STRAY_LABELS = 0.1
 
 Grid = Sequence[Sequence[str]]
 GridRow = tuple[int, list[str] | Unusable]
@@ -38,6 +40,11 @@ def read_grid(
     at = find_header(grid, request)
     if at is None:
         header, chosen = None, _guess_columns(grid, request, file)
+        if delimiter in (",", ";") and _may_be_clauses(grid, chosen, request):
+            raise InputError(
+                f"{file}: each line may be one text with {delimiter!r} in it, or several columns. "
+                "Give --input-format lines, or the text's column number with --text-column."
+            )
     else:
         header, head = grid[at], head[at + 1 :]
         chosen = _named_columns(header, grid[at + 1 :], request, file)
@@ -151,6 +158,18 @@ def _guess_columns(grid: Grid, request: Request, file: str) -> Columns:
         )
     shown = f"{file} (no header found)"
     return columns.complete(names, roles, request, shown)
+
+
+def _may_be_clauses(grid: Grid, chosen: Columns, request: Request) -> bool:
+    """Whether a column beside the text holds words that are too varied to be labels."""
+    if request.insists_on_labels or request.given("text") or request.keep:
+        return False
+    for at in set(range(len(chosen.names))) - {chosen.roles["text"]}:
+        counts = Counter(_values(grid, at))
+        alone = sum(count == 1 and not value.isascii() for value, count in counts.items())
+        if alone > max(_STRAY_LABELS * len(grid), 2):
+            return True
+    return False
 
 
 def _headless_width(grid: Grid) -> int:

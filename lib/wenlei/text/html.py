@@ -2,6 +2,7 @@
 
 import html
 import re
+from functools import partial
 from html.entities import html5
 
 import numpy as np
@@ -33,8 +34,9 @@ _DROPPED = re.compile(
 )
 _CDATA = re.compile(r"<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.DOTALL)
 _ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,30});")
+_NO_TEXT = "title, script, style, noscript, template, iframe, svg"
 _NOT_CONTENT = (
-    "title, script, style, noscript, template, iframe, svg, select, button, nav, aside, "
+    f"{_NO_TEXT}, select, button, nav, aside, "
     "body > header, body > footer, [role=navigation], [role=banner], [role=contentinfo], "
     ".nav, .navbar, .menu, .breadcrumb, .footer, #nav, #menu, #footer"
 )
@@ -104,10 +106,10 @@ def _extract(markup: str, keep_lines: bool = False) -> tuple[str, str]:
     tree = HTMLTree.parse(markup)
     title = (tree.title or "").strip()
     # resiliparse's own search for the main content can drop all of a short or unusual page.
-    text = extract_plain_text(
-        tree, list_bullets=False, alt_texts=False, skip_elements=_NOT_CONTENT.split(", ")
-    )
-    return title, text
+    extract = partial(extract_plain_text, tree, list_bullets=False, alt_texts=False)
+    content = extract(skip_elements=_NOT_CONTENT.split(", "))
+    # A restaurant's page may have all its text under `class="menu"`.
+    return title, content if content.strip() else extract(skip_elements=_NO_TEXT.split(", "))
 
 
 def _rows_with_signs(strings: pa.Array) -> list[int]:
