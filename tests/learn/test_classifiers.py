@@ -6,7 +6,7 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.svm import LinearSVC
 
 from corpora import planted_block, planted_vectors
-from wenlei.learn import bayes, fuzzy, hinge, linear, scorer, training
+from wenlei.learn import bayes, fuzzy, hinge, lanes, linear, scorer, training
 from wenlei.learn.blocks import Block, add
 from wenlei.settings import TrainSettings
 
@@ -67,9 +67,9 @@ def test_sub_topics_are_found_in_each_class():
 
 def test_the_hinge_gradient_is_the_formulas():
     block, random = planted_block(3, terms=700), np.random.default_rng(0)
-    weights, gradient = hinge.lanes_array(701), hinge.lanes_array(701)
+    weights, gradient = lanes.lanes_array(701), lanes.lanes_array(701)
     weights[:, :3] = random.normal(size=(701, 3))
-    costs = np.append(random.random(hinge.LANES) + 1, 0.7)
+    costs = np.append(random.random(lanes.LANES) + 1, 0.7)
     loss = hinge.loss_and_gradient(*linear._rows(block, 0), 3, costs, weights, gradient)
     x = np.c_[block.vectors.toarray(), np.ones(180)]
     signs = np.where(block.labels[:, None] == np.arange(3), 1, -1)
@@ -83,9 +83,9 @@ def test_the_hinge_gradient_is_the_formulas():
 
 def test_with_equal_priors_the_optimum_is_liblinears(monkeypatch):
     monkeypatch.setattr(linear, "_CLOSE_ENOUGH", 1e-7)
-    block, prior = planted_block(3, terms=700, length=6), hinge.lanes_array(701)
+    block, prior = planted_block(3, terms=700, length=6), lanes.lanes_array(701)
     prior[:] = 1
-    weights, _ = linear._start(block, linear._Group(0, 3, np.full(hinge.LANES + 1, 0.5), prior), 0)
+    weights, _ = linear._start(block, linear._Group(0, 3, np.full(lanes.LANES + 1, 0.5), prior), 0)
     expected = LinearSVC(C=0.5, tol=1e-8).fit(*block)
     np.testing.assert_allclose(weights[:-1, :3].T, expected.coef_, atol=2e-3)
     np.testing.assert_allclose(weights[-1, :3], expected.intercept_, atol=2e-3)

@@ -29,7 +29,7 @@ def first_sub_topics(sample: Block, classes: int, settings: FuzzySettings) -> fu
 
 def sums_by_sub_topic(blocks: Blocks, centres: fuzzy.Centres, fuzzifier: float) -> fuzzy.Sums:
     """The documents' weights times their memberships, in one round."""
-    return blocks.total(fuzzy.weighted_sums, (centres, fuzzifier, 1.0))
+    return blocks.total(fuzzy.weighted_sums, (centres, fuzzifier, False))
 
 
 def from_sums(sums: fuzzy.Sums, owners: np.ndarray, smoothing: float) -> Scorer:

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import numpy as np
 from scipy import sparse
 
+from wenlei.text.kernels import kernel
+
 Parameters = TypeVar("Parameters")
 Sums = TypeVar("Sums")
 
@@ -68,7 +70,18 @@ def row_sums(matrix: sparse.csr_array, values: np.ndarray) -> np.ndarray:
 
 
 def squared_lengths(matrix: sparse.csr_array) -> np.ndarray:
-    return row_sums(matrix, np.square(matrix.data))
+    return _squared_lengths(matrix.indptr, matrix.data)
+
+
+@kernel(fastmath={"reassoc"})  # In vector registers, and still the same for the same row.
+def _squared_lengths(offsets: np.ndarray, values: np.ndarray) -> np.ndarray:
+    lengths = np.empty(len(offsets) - 1)
+    for row in range(len(lengths)):
+        total = 0.0
+        for at in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+            total += np.float64(values[at]) ** 2
+        lengths[row] = total
+    return lengths
 
 
 def divide_rows(matrix: sparse.csr_array, divisors: np.ndarray) -> sparse.csr_array:

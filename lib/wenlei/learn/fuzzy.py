@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from wenlei.learn import lanes
 from wenlei.learn.blocks import Block, Blocks, divide_rows, row_range, squared_lengths, unit_rows
 from wenlei.settings import FuzzySettings
 
@@ -69,42 +70,48 @@ def one_centre_each(classes: int, terms: int) -> Centres:
 
 
 def squared_distances(vectors: sparse.csr_array, centres: sparse.csr_array) -> np.ndarray:
-    dots = vectors @ centres.toarray().T
-    return np.maximum(squared_lengths(vectors)[:, None] + squared_lengths(centres) - 2 * dots, 0)
+    """Documents by centres. A centre's lie side by side, where NumPy sums across them quickest."""
+    lengths = squared_lengths(centres)[:, None] + squared_lengths(vectors)
+    return np.maximum(lengths - 2 * lanes.dots(centres, vectors), 0).T
 
 
 def memberships(distances: np.ndarray, fuzzifier: float) -> np.ndarray:
-    """u_ij = 1 / Σ_l (d_ij / d_il)^(2 / (m − 1)), from squared distances, in log space."""
+    """u_ij = 1 / Σ_l (d_ij / d_il)^(2 / (m − 1)), from squared distances."""
+    return np.exp(_log_memberships(distances, fuzzifier))
+
+
+def _log_memberships(distances: np.ndarray, fuzzifier: float) -> np.ndarray:
     logs = np.log(np.maximum(distances, _ON_CENTRE)) / (1 - fuzzifier)
-    shares = np.exp(logs - logs.max(axis=1, keepdims=True))
-    return shares / shares.sum(axis=1, keepdims=True)
+    logs -= logs.max(axis=1, keepdims=True)
+    return logs - np.log(np.exp(logs).sum(axis=1, keepdims=True))
 
 
-def weighted_sums(block: Block, parameters: tuple[Centres, float, float]) -> Sums:
-    """Σ u^power · x and Σ u^power for each centre: power m moves centres, power 1 feeds Bayes."""
-    centres, fuzzifier, power = parameters
-    documents, topics, values = [], [], []
-    objective, crispness, divided_rows, row = 0.0, 0.0, 0, 0
+def weighted_sums(block: Block, parameters: tuple[Centres, float, bool]) -> Sums:
+    """Σ u · x and Σ u for each centre, which feed Bayes. To move the centres, u is raised to m."""
+    centres, fuzzifier, raised = parameters
+    parts, masses = [], np.zeros(len(centres.owners))
+    sizes = np.zeros(len(centres.owners) + 1, np.int32)
+    objective, crispness, divided_rows = 0.0, 0.0, 0
     for label, vectors in block.by_class():
         first, last = centres.rows_of(label)
         distances = squared_distances(vectors, centres.of(label))
-        shares = memberships(distances, fuzzifier)
-        objective += float(np.sum(shares**fuzzifier * distances))
+        logs = _log_memberships(distances, fuzzifier)
+        shares, pulls = np.exp(logs), np.exp(fuzzifier * logs)
+        objective += float(np.sum(pulls * distances))
         if (k := last - first) > 1:
-            crispness += float(np.sum(np.square(shares).sum(axis=1) - 1 / k) / (1 - 1 / k))
+            crispness += float((np.square(shares).sum() - len(shares) / k) / (1 - 1 / k))
             divided_rows += len(shares)
-        rows, columns = np.nonzero(shares > _NEGLIGIBLE)
-        documents.append(row + rows)
-        topics.append(first + columns)
-        values.append(shares[rows, columns] ** power)
-        row += len(shares)
-    cells = tuple(np.concatenate([[], *part]).astype(np.int32) for part in (topics, documents))
-    weights = sparse.csr_array(
-        (np.concatenate([[], *values]).astype(block.vectors.dtype), cells),
-        shape=(len(centres.owners), row),
-    )
-    masses = weights.sum(axis=1, dtype=np.float64)
-    return Sums(weights @ block.vectors, masses, objective, crispness, divided_rows)
+        weights = ((pulls if raised else shares) * (shares > _NEGLIGIBLE)).T
+        parts.append(lanes.sums(weights, vectors))
+        masses[first:last], sizes[first + 1 : last + 1] = (
+            weights.sum(axis=1),
+            np.diff(parts[-1].indptr),
+        )
+    values = np.concatenate([np.empty(0, np.float32), *(part.data for part in parts)])
+    columns = np.concatenate([sizes[:0], *(part.indices for part in parts)])
+    shape = len(masses), block.vectors.shape[1]
+    sums = sparse.csr_array((values, columns, np.cumsum(sizes, dtype=np.int32)), shape=shape)
+    return Sums(sums, masses, objective, crispness, divided_rows)
 
 
 def centres_from(sums: sparse.csr_array, masses: np.ndarray, kind: str) -> sparse.csr_array:
@@ -123,7 +130,7 @@ def fit(
     objectives: list[float] = []
     outcome, crispness = "stopped", 1.0
     for _ in range(rounds):
-        sums = blocks.total(weighted_sums, (centres, settings.fuzzifier, settings.fuzzifier))
+        sums = blocks.total(weighted_sums, (centres, settings.fuzzifier, True))
         on_round()
         moved = centres_from(sums.vectors, sums.masses, settings.centres)
         centres, crispness = Centres(moved, centres.owners), sums.partition_coefficient

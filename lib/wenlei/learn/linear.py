@@ -14,7 +14,7 @@ from scipy import sparse
 
 from wenlei.learn import fuzzy, hinge
 from wenlei.learn.blocks import Block, Blocks
-from wenlei.learn.hinge import LANES
+from wenlei.learn.lanes import LANES, entries_of, lanes_array
 from wenlei.learn.scorer import Scorer
 from wenlei.learn.threads import side_by_side
 from wenlei.settings import ClassifierSettings
@@ -95,21 +95,19 @@ def _group(
     inside *= outside.sum(axis=1, keepdims=True) / inside.sum(axis=1, keepdims=True)
     freedom = np.abs(np.log(inside / outside)) + np.float32(0.1)
     freedom /= (freedom @ totals / totals.sum())[:, None] if totals.any() else 1
-    prior = hinge.lanes_array(terms + 1)
+    prior = lanes_array(terms + 1)
     prior[:-1, :lanes], prior[-1] = freedom.T, _BIAS_PRIOR
     return _Group(first, lanes, costs, prior)
 
 
 def _rows(block: Block, first: int) -> tuple[tuple, np.ndarray]:
-    vectors = block.vectors
-    indices = (part.astype(np.int32, copy=False) for part in (vectors.indptr, vectors.indices))
-    return (*indices, vectors.data), (block.labels - first).astype(np.int32)
+    return entries_of(block.vectors), (block.labels - first).astype(np.int32)
 
 
 def _start(sample: Block, group: _Group, seed: int) -> tuple[np.ndarray, float]:
     """The optimum on the sample, and its dual objective."""
     rows, random = len(sample.labels), np.random.default_rng(seed)
-    weights, duals, curvatures = map(hinge.lanes_array, (len(group.prior), rows, rows))
+    weights, duals, curvatures = map(lanes_array, (len(group.prior), rows, rows))
     state, bound = (group.lanes, group.costs, weights, group.prior, duals, curvatures), 0.0
     entries, labels = _rows(sample, group.first)
     for _ in range(_MOST_SWEEPS):
@@ -122,7 +120,7 @@ def _start(sample: Block, group: _Group, seed: int) -> tuple[np.ndarray, float]:
 
 def _slope(block: Block, parameters: tuple[int, int, np.ndarray, np.ndarray]) -> _Slope:
     first, lanes, costs, weights = parameters
-    gradient = hinge.lanes_array(len(weights))
+    gradient = lanes_array(len(weights))
     loss = hinge.loss_and_gradient(*_rows(block, first), lanes, costs, weights, gradient)
     return _Slope(loss, gradient[:, :lanes])
 

@@ -17,7 +17,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import entr
 
-from wenlei.learn import fuzzy
+from wenlei.learn import fuzzy, lanes
 from wenlei.learn.blocks import Block, membership_matrix, unit_rows
 from wenlei.settings import FuzzySettings
 
@@ -103,9 +103,7 @@ def _spread_seeds(vectors: sparse.csr_array, k: int, seed: int) -> list[int]:
     """Of some random documents, take each time the one that most helps those still far off."""
     rows = vectors.shape[0]
     pool = np.random.default_rng(seed).permutation(rows)[: k * _CANDIDATES_PER_CENTRE]
-    similar = np.hstack(
-        [vectors @ vectors[part].toarray().T for part in np.array_split(pool, len(pool) // 64 + 1)]
-    )
+    similar = lanes.dots(vectors[pool], vectors).T
     seeds: list[int] = []
     nearest = np.zeros((rows, 1), similar.dtype)
     for _ in range(min(k, len(pool))):
