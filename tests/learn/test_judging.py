@@ -4,7 +4,7 @@ from scipy.special import softmax
 from sklearn.metrics import accuracy_score, f1_score, precision_recall_fscore_support
 
 from wenlei.learn import calibration, metrics, tuning
-from wenlei.learn.split import Rows, Split
+from wenlei.learn.split import held_out
 from wenlei.learn.validation import Trial
 from wenlei.settings import TrainSettings
 
@@ -62,7 +62,7 @@ def test_s6_the_split_is_stratified_and_keeps_copies_together():
     prints = np.random.default_rng(0).integers(0, 2**64, 161, np.uint64)
     labels = np.repeat([0, 1, 2, 3], [100, 50, 10, 1])
     copied = np.append(prints, prints[:40]), np.append(labels, [4] * 40)
-    held = ~Rows(1.0, Split.stratified(*copied), (0, 0.2)).mask(copied[0])
+    held = held_out(*copied, 0, 0.2)
     assert np.bincount(labels, held[:161]).tolist() == [20, 10, 2, 0]
     assert held[161:].tolist() == held[:40].tolist()
 

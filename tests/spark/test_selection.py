@@ -5,7 +5,6 @@ from scipy.stats import chi2_contingency
 from sklearn.metrics import mutual_info_score
 
 from corpora import counted_corpus
-from wenlei.learn.split import Rows
 from wenlei.settings import SCORES, SelectionSettings
 from wenlei.spark import selection
 from wenlei.spark.counts import SCHEMA, TermFilter, TermTable, class_counts, term_table
@@ -136,7 +135,7 @@ def test_counts_are_of_documents_by_class(spark):
         ("甲", "孤例"),
     ]
     with counted_corpus(spark, rows, 3) as corpus:
-        table = term_table(corpus, TermFilter(stop_words=["的", "孤例"]), Rows(), corpus.sizes)
+        table = term_table(corpus, TermFilter(stop_words=["的", "孤例"]))
         found = table.frame.select(
             "term", "doc_freq", "occurrences", class_counts(table, corpus.classes)
         )
@@ -149,9 +148,7 @@ def test_counts_are_of_documents_by_class(spark):
             found.orderBy("term"), spark.createDataFrame(sorted(expected), found.schema)
         )
         for limits, kept in [({"min_df": 2}, 2), ({"max_df": 0.25}, 3)]:
-            assert (
-                term_table(corpus, TermFilter(**limits), Rows(), corpus.sizes).frame.count() == kept
-            )
+            assert term_table(corpus, TermFilter(**limits)).frame.count() == kept
 
 
 def test_s2_ties_across_the_cut_off_go_by_term_at_any_partitioning(spark):
@@ -159,5 +156,5 @@ def test_s2_ties_across_the_cut_off_go_by_term_at_any_partitioning(spark):
     rows = [("abc"[n % 3], f"x{n} " + " ".join(tied * (n % 3 == 0))) for n in range(90)]
     for partitions in (1, 7, 64):
         with counted_corpus(spark, rows, partitions) as corpus:
-            table = term_table(corpus, TermFilter(min_df=2), Rows(), corpus.sizes)
+            table = term_table(corpus, TermFilter(min_df=2))
             assert selected(table, features=20) == sorted(tied)[:20]

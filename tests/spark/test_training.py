@@ -2,11 +2,10 @@ import pytest
 
 from corpora import counted_corpus, planted_texts
 from wenlei.errors import InputError
-from wenlei.learn.split import Rows
 from wenlei.model.classifier import Classifier
 from wenlei.settings import TrainSettings
 from wenlei.spark import training
-from wenlei.spark.counts import TermFilter
+from wenlei.spark.counts import TermFilter, sample_table
 from wenlei.spark.progress import Progress
 from wenlei.text.features import Recipe
 
@@ -41,8 +40,7 @@ def test_s6_selection_for_validation_sees_training_rows_only(spark):
     for partitions in (1, 5):
         with counted_corpus(spark, rows, partitions) as corpus:
             sample = corpus.sample(10**6)
-            kept = Rows(1.0, sample.split(), (0, 0.2))
-            table = training.training_table(corpus, sample, kept, TermFilter())
+            table = sample_table(spark, sample, ~sample.held_out(0, 0.2), TermFilter())
             seen.append({row.term: row.doc_freq for row in table.frame.collect()})
     assert seen[0] == seen[1]
     assert seen[0].pop("shared") == 120

@@ -19,6 +19,8 @@ from wenlei.errors import InputError
 from wenlei.storage import Location
 
 _BATCH_BYTES = 16 << 20
+_TASK_BYTES = 40 << 20
+_MOST_TASKS_PER_CORE = 8
 _USUAL_ROW_BYTES = 4096
 _WORTH_A_SHUFFLE_BYTES = 8 << 20
 # The spaces that people leave around labels, the ideographic one among them.
@@ -133,6 +135,14 @@ def limit_batches(spark: SparkSession, row_groups: Sequence[tuple[int, int]]) ->
     spark.conf.set("spark.sql.parquet.columnarReaderBatchSize", min(rows, 4096))
     spark.conf.set("spark.sql.execution.arrow.maxRecordsPerBatch", min(rows, 100_000))
     spark.conf.set("spark.sql.execution.arrow.maxBytesPerBatch", _BATCH_BYTES)  # Spark 4 only
+
+
+def size_tasks(spark: SparkSession, row_groups: Sequence[tuple[int, int]]) -> None:
+    """Several tasks to a core. With Spark's few large ones, a last task may run alone for long."""
+    cores, key = spark.sparkContext.defaultParallelism, "spark.sql.files.minPartitionNum"
+    each = sum(size for _, size in row_groups) // (cores * _TASK_BYTES)
+    if not spark.sparkContext.getConf().contains(key):
+        spark.conf.set(key, cores * min(max(each, 1), _MOST_TASKS_PER_CORE))
 
 
 def _schema(spark: SparkSession, dataset: Dataset) -> T.StructType:

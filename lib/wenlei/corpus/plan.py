@@ -117,6 +117,7 @@ class Plan:
         read += self.parts[:1] if is_shared else []
         self.local_paths = [each.path for each in read if each.is_local]
         frames.limit_batches(spark, self._row_groups)
+        frames.size_tasks(spark, self._row_groups)
         return frames.as_documents(sources, request, self._keep_blank)
 
     def _prepare(self) -> str:

@@ -13,6 +13,7 @@ from scipy import sparse
 
 from wenlei.learn.blocks import membership_matrix
 from wenlei.text.counts import TermCounts
+from wenlei.text.kernels import kernel
 from wenlei.text.keys import KeyTable
 
 
@@ -41,15 +42,46 @@ class Contingency(NamedTuple):
 def of_documents(
     counts: TermCounts, labels: np.ndarray, classes: int, terms: pa.Array, keys: np.ndarray
 ) -> Contingency:
-    parts = np.ones(len(counts.columns), np.int32), counts.columns, counts.offsets.astype(np.int32)
-    holds = sparse.csr_array(parts, shape=(counts.rows, len(keys)))
-    cells = (membership_matrix(labels, classes).astype(np.int32) @ holds).T.tocsr()
-    occurrences = np.bincount(counts.columns, counts.counts, len(keys)).astype(np.int64)
-    return Contingency(terms, keys, occurrences, cells)
+    """The counts of these documents, apart from those whose label is -1."""
+    order = np.argsort(labels, kind="stable")
+    bounds = np.searchsorted(labels[order], np.arange(classes + 1))
+    occurrences, *cells = _by_class(*counts[:3], order, bounds, len(keys))
+    by_class = sparse.csc_array(tuple(cells), shape=(len(keys), classes))
+    return Contingency(terms, keys, occurrences, by_class.tocsr())
+
+
+@kernel
+def _by_class(
+    offsets: np.ndarray,
+    columns: np.ndarray,
+    counts: np.ndarray,
+    order: np.ndarray,
+    bounds: np.ndarray,
+    width: int,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    # A term's occurrences, and its documents in the present class, share a cache line.
+    tallies = np.zeros((width, 2), np.int64)
+    terms = np.empty(len(columns) + 1, np.int32)
+    documents, starts = np.empty_like(terms), np.zeros(len(bounds), np.int32)
+    size = 0
+    for label in range(len(bounds) - 1):
+        for row in order[bounds[label] : bounds[label + 1]]:
+            for at in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+                term = np.uint32(columns[at])
+                terms[np.uint64(size)] = term
+                size += tallies[term, 1] == 0
+                tallies[term, 0] += counts[at]
+                tallies[term, 1] += 1
+        for cell in range(starts[label], size):
+            documents[cell], tallies[terms[cell], 1] = tallies[terms[cell], 1], 0
+        starts[label + 1] = size
+    return tallies[:, 0].copy(), documents[:size], terms[:size], starts
 
 
 def merge(parts: Sequence[Contingency]) -> Contingency:
     """The sum of `parts`, with a row for each distinct term."""
+    if len(parts) == 1:
+        return parts[0]
     keys = np.concatenate([part.keys for part in parts])
     numbers, firsts = KeyTable().add(keys)
     same_term = membership_matrix(numbers, len(firsts)).astype(np.int64)

@@ -5,6 +5,7 @@ coordinate descent finds in a few sweeps. And that start's dual objective is a l
 the corpus's objective, so a round that comes close to it is the last.
 """
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
@@ -19,8 +20,9 @@ from wenlei.learn.scorer import Scorer
 from wenlei.learn.threads import side_by_side
 from wenlei.settings import ClassifierSettings
 
-ROUNDS = 12
-
+# Held-out accuracy settles after this many rounds, and one more for each halving of the share of
+# the corpus that gave the start.
+_FEWEST_ROUNDS = 6
 # An objective this near its lower bound classifies as the optimum does.
 _CLOSE_ENOUGH = 0.03
 _MOST_SWEEPS = 40
@@ -63,7 +65,10 @@ def fit(
     classes = len(class_sums.masses)
     entry = float(sample.vectors.data.mean()) if sample.vectors.nnz else 1.0
     totals = class_sums.vectors.sum(axis=0)
-    loads = np.append(totals * entry, class_sums.masses.sum())
+    documents = class_sums.masses.sum()
+    loads = np.append(totals * entry, documents)
+    halvings = math.ceil(math.log2(max(documents / max(len(sample.labels), 1), 1)))
+    settings = settings.defaulting(iterations=_FEWEST_ROUNDS + halvings)
 
     def fit_group(first: int) -> tuple[sparse.csr_array, np.ndarray]:
         group = _group(first, class_sums, totals, entry * _RATIO_SMOOTHING, settings)
@@ -147,7 +152,7 @@ def _descend(
         seen.append(slope.loss + float(np.sum(shrink * weights[:, : group.lanes], dtype=float)) / 2)
         if seen[-1] == min(seen):
             best = weights
-        if seen[-1] <= bound * (1 + _CLOSE_ENOUGH) or len(seen) >= (settings.iterations or ROUNDS):
+        if seen[-1] <= bound * (1 + _CLOSE_ENOUGH) or len(seen) == settings.iterations:
             raise _Finished
         return seen[-1], slope.gradient + shrink
 

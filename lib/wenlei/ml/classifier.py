@@ -63,7 +63,7 @@ class Classifier(_Params, Learner):
             start = corpus.unit_sample(sample)
             with corpus.rows(unit=True) as blocks:
                 scorer = training.fit(start, blocks, classes, settings).scorer
-        held = sample.split().within(sample.fingerprints, 0, settings.validation)
+        held = sample.held_out(0, settings.validation)
         return ClassifierModel._of((scorer, _scale(start, held, classes, settings)))
 
 

@@ -8,7 +8,6 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from scipy import sparse
 
-from wenlei.learn.split import Rows
 from wenlei.learn.vocabulary import Vocabulary
 from wenlei.ml.columns import append_computed, input_column, label_column, vector_field, wrong_type
 from wenlei.ml.params import Declared, settings_of
@@ -50,7 +49,7 @@ class TermSelector(_Params, Learner):
         documents = dataset.select(*columns).toDF("id", "label", "tokens")
         with Corpus(documents.where("label is not null"), _TokenCounter) as corpus:
             check_classes(corpus)
-            table = term_table(corpus, TermFilter.of(settings, ()), Rows(), corpus.sizes)
+            table = term_table(corpus, TermFilter.of(settings, ()))
             return TermSelectorModel._of(require_terms(select(table, settings)).vocabulary)
 
 

@@ -67,7 +67,8 @@ class _VectorCounter:
         prints = fingerprints(
             (columns ^ bits).view(np.uint32), offsets[:-1], offsets[1:], self._seed
         )
-        return Counted(counts, pa.nulls(0), np.arange(self._width, dtype=np.uint64), prints)
+        keys = np.arange(self._width, dtype=np.uint64)
+        return Counted(counts, pa.nulls(len(keys)), keys, prints)
 
 
 def _matrix(counts: TermCounts, width: int) -> sparse.csr_array:

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from wenlei.learn import fuzzy, topics
 from wenlei.learn.blocks import Blocks
-from wenlei.learn.split import Rows, Sample
+from wenlei.learn.split import Sample
 from wenlei.learn.tuning import BAYES_FEATURES
 from wenlei.learn.vocabulary import Vocabulary
 from wenlei.model.profile import strongest
@@ -44,7 +44,7 @@ def cluster(
         by_frequency = SelectionSettings(
             selector="df", features=settings.features or BAYES_FEATURES
         )
-        table = term_table(corpus, wanted, Rows(), corpus.sizes)
+        table = term_table(corpus, wanted)
         vocabulary = require_terms(select(table, by_frequency)).vocabulary
     with progress.stage("sample"):
         vectors = topic_sample(corpus, settings).block(vocabulary, settings).vectors

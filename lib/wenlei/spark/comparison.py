@@ -10,15 +10,15 @@ import numpy as np
 
 from wenlei.errors import InputError
 from wenlei.learn import metrics, tuning
-from wenlei.learn.split import Rows, Sample
+from wenlei.learn.split import Sample
 from wenlei.learn.threads import side_by_side
 from wenlei.learn.validation import Validation
 from wenlei.settings import CompareSettings, TrainSettings
 from wenlei.spark.corpus import Corpus
-from wenlei.spark.counts import TermFilter, TermTable
+from wenlei.spark.counts import TermFilter, TermTable, sample_table
 from wenlei.spark.progress import Progress
 from wenlei.spark.selection import require_terms, select
-from wenlei.spark.training import check_classes, training_table
+from wenlei.spark.training import check_classes
 
 Outcome = tuple[TrainSettings, int, Counter[tuple[str, str | None]]]
 
@@ -41,11 +41,11 @@ def compare(
     pooled: dict[TrainSettings, Counter[tuple[str, str | None]]] = {}
     terms: dict[TrainSettings, int] = {}
     with progress.stage("compare"):
-        for rows in _folds(sample, base, grid):
-            table = training_table(corpus, sample, rows, TermFilter.of(base, stop_words))
+        for held in _folds(sample, base, grid):
+            table = sample_table(corpus.spark, sample, ~held, TermFilter.of(base, stop_words))
             try:
                 table.frame.persist().count()
-                judge = partial(_judge, corpus, sample, rows, table, base, grid)
+                judge = partial(_judge, corpus, sample, held, table, base, grid)
                 for outcomes in side_by_side(judge, grid.selectors):
                     for settings, size, confusion in outcomes:
                         pooled.setdefault(settings, Counter()).update(confusion)
@@ -56,23 +56,22 @@ def compare(
     return [(each, _row(each, terms[each], confusion)) for each, confusion in pooled.items()]
 
 
-def _folds(sample: Sample, base: TrainSettings, grid: CompareSettings) -> Iterator[Rows]:
-    split, folds = sample.split(), grid.folds
+def _folds(sample: Sample, base: TrainSettings, grid: CompareSettings) -> Iterator[np.ndarray]:
+    folds = grid.folds
     ranges = [(fold / folds, (fold + 1) / folds) for fold in range(folds)]
-    for held_out in ranges if folds > 1 else [(0.0, base.validation)]:
-        rows = Rows(sample.share, split, held_out)
-        kept = rows.mask(sample.fingerprints)
-        if kept.all() or len(np.unique(sample.labels[kept])) < 2:
+    for low, high in ranges if folds > 1 else [(0.0, base.validation)]:
+        held = sample.held_out(low, high)
+        if not held.any() or len(np.unique(sample.labels[~held])) < 2:
             raise InputError(
                 "There are too few distinct texts to hold some out. Change --validation or --folds."
             )
-        yield rows
+        yield held
 
 
 def _judge(
     corpus: Corpus,
     sample: Sample,
-    rows: Rows,
+    held: np.ndarray,
     table: TermTable,
     base: TrainSettings,
     grid: CompareSettings,
@@ -81,7 +80,6 @@ def _judge(
     """One ranking serves all sizes, and one set of counts all classifiers."""
     ranking = base.but(selector=selector, features=max(grid.sizes))
     vocabulary = require_terms(select(table, ranking)).vocabulary
-    held = ~rows.mask(sample.fingerprints)
     validation = Validation.of(sample, held, vocabulary, len(corpus.classes))
     outcomes = []
     for size, classifier in product(grid.sizes, grid.classifiers):

@@ -2,7 +2,7 @@
 
 import json
 import math
-import pickle
+import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -15,23 +15,23 @@ from pyspark.serializers import NoOpSerializer
 from pyspark.sql import DataFrame
 
 from wenlei.learn.blocks import Block
-from wenlei.learn.split import Rows, Sample
+from wenlei.learn.split import Sample, in_sample
 from wenlei.learn.tuning import CorpusSize
 from wenlei.learn.vocabulary import Vocabulary
 from wenlei.settings import WeightSettings
+from wenlei.spark import pieces
 from wenlei.spark.iteration import SparkBlocks
-from wenlei.text.counts import TermCounts, stack
+from wenlei.text.counts import TermCounts
 from wenlei.text.features import Counted
 from wenlei.text.keys import KeyTable
 
 # With the spellings of its terms, a block takes about 10 bytes an entry.
 _BLOCK_ENTRIES = 4_000_000
-# A block travels in pieces: the JVM copies a row several times, and large arrays cost it full
-# garbage collections.
-_PIECE_BYTES = 1 << 18
 _BLOCK_ROWS = 200_000
 _MOST_SAMPLED_ROWS = 200_000
 _ENTRIES_PER_TASK = 200_000_000
+_CACHED_BATCH_ROWS = "spark.sql.inMemoryColumnarStorage.batchSize"
+_changing_conf = threading.Lock()
 
 
 class TermCounter(Protocol):
@@ -68,10 +68,7 @@ class Corpus:
     def __init__(self, documents: DataFrame, new_counter: Callable[[], TermCounter]) -> None:
         self.spark = documents.sparkSession
         count = partial(_count_partition, new_counter)
-        # On disk, so that the heap that a run needs does not grow with the corpus.
-        self._packed = documents.mapInArrow(count, "summary string, piece binary").persist(
-            StorageLevel.DISK_ONLY
-        )
+        self._packed = _persisted(documents.mapInArrow(count, "summary string, piece binary"))
         self.class_sizes: Counter[str] = Counter()
         self.documents = self.entries = 0
         for row in self._packed.select("summary").dropna().collect():
@@ -129,20 +126,9 @@ class Corpus:
         of those `within` a vocabulary."""
         entries = self.entries if within is None else int(within.doc_freq.sum())
         share = min(1.0, most_entries / max(entries, 1), most_rows / self.documents)
-        shared = self.spark.sparkContext.broadcast((Rows(share), self.numbers, within))
-        parts = self.blocks().map(lambda block: _sample_block(block, *shared.value)).collect()
-        table, keys = KeyTable(), []
-        for at, part in enumerate(parts):
-            columns, firsts = table.add(part.keys)
-            keys.append(part.keys[firsts])
-            parts[at] = part._replace(counts=_widened(part.counts).take(columns=columns))
-        labels = np.concatenate([part.labels for part in parts])
-        fingerprints = np.concatenate([part.fingerprints for part in parts])
-        counts = stack([parts.pop(0).counts for _ in keys])
-        order = np.lexsort((np.diff(counts.offsets), fingerprints, labels))
-        return Sample(
-            counts.take(order), np.concatenate(keys), labels[order], fingerprints[order], share
-        )
+        shared = self.spark.sparkContext.broadcast((share, self.numbers, within))
+        parts = self.blocks().map(lambda block: _sample_block(block, *shared.value))
+        return _merged(list(pieces.joined(parts.mapPartitions(pieces.cut_all).collect())))
 
     def vectors(self, vocabulary: Vocabulary, settings: WeightSettings) -> SparkBlocks:
         """The weighted vectors, made when first used."""
@@ -160,6 +146,18 @@ def vector_block(
     order = np.argsort(labels, kind="stable")
     counts = block.counted.counts.take(order, vocabulary.table.find(block.counted.keys))
     return Block(vocabulary.weighting(settings).vectors(counts), labels[order])
+
+
+def _persisted(frame: DataFrame) -> DataFrame:
+    """On disk, so that the heap does not grow with the corpus, and each piece by itself."""
+    conf = frame.sparkSession.conf
+    with _changing_conf:
+        usual = str(conf.get(_CACHED_BATCH_ROWS))
+        conf.set(_CACHED_BATCH_ROWS, 1)
+        try:
+            return frame.persist(StorageLevel.DISK_ONLY)
+        finally:
+            conf.set(_CACHED_BATCH_ROWS, usual)
 
 
 def _as_bytes(frame: DataFrame) -> "RDD[bytes]":
@@ -191,22 +189,14 @@ def _pack(counted: Counted, batches: list[pa.RecordBatch]) -> pa.RecordBatch:
     sizes = list(zip(names, np.bincount(numbers).tolist(), strict=True))
     block = CountedBlock(counted._replace(counts=_narrowed(counted.counts)), ids, numbers, names)
     summary = json.dumps([sizes, len(counted.counts.columns)])
-    packed = pickle.dumps(block, protocol=5)
-    # The last piece is the one that is short, if need be empty.
-    bounds = np.append(np.arange(0, len(packed) + 1, _PIECE_BYTES), len(packed)).astype(np.int32)
-    buffers = [None, pa.py_buffer(bounds), pa.py_buffer(packed)]
-    pieces = pa.Array.from_buffers(pa.binary(), len(bounds) - 1, buffers)
-    return pa.record_batch({"summary": [summary] + [None] * (len(pieces) - 1), "piece": pieces})
+    cut = pieces.cut(block)
+    return pa.record_batch({"summary": [summary] + [None] * (len(cut) - 1), "piece": cut})
 
 
-def _unpack(pieces: Iterable[bytes]) -> Iterator[CountedBlock]:
-    held = []
-    for piece in pieces:
-        held.append(piece)
-        if len(piece) < _PIECE_BYTES:
-            block, held = pickle.loads(b"".join(held)), []
-            counts = _widened(block.counted.counts)
-            yield block._replace(counted=block.counted._replace(counts=counts))
+def _unpack(packed: Iterable[bytes]) -> Iterator[CountedBlock]:
+    for block in pieces.joined(packed):
+        counts = _widened(block.counted.counts)
+        yield block._replace(counted=block.counted._replace(counts=counts))
 
 
 def _narrowed(counts: TermCounts) -> TermCounts:
@@ -221,15 +211,36 @@ def _widened(counts: TermCounts) -> TermCounts:
 
 
 def _sample_block(
-    block: CountedBlock, rows: Rows, numbers: dict[str | None, int], within: Vocabulary | None
+    block: CountedBlock, share: float, numbers: dict[str | None, int], within: Vocabulary | None
 ) -> Sample:
-    counts, _, keys, fingerprints = block.counted
-    kept = np.flatnonzero(rows.mask(fingerprints))
+    counts, terms, keys, fingerprints = block.counted
+    kept = np.flatnonzero(in_sample(fingerprints, share))
     if len(kept) < counts.rows or within is not None:
         counts = counts.take(kept)
-        used = np.bincount(counts.columns, minlength=len(keys)) > 0
+        used = np.zeros(len(keys), np.bool_)
+        used[counts.columns] = True
         if within is not None:
             used &= within.table.find(keys) >= 0
-        counts, keys = counts.take(columns=np.where(used, np.cumsum(used) - 1, -1)), keys[used]
+        counts = counts.take(columns=np.where(used, np.cumsum(used) - 1, -1))
+        terms, keys = terms.filter(used), keys[used]
     labels = block.classes(numbers)[kept]
-    return Sample(_narrowed(counts), keys, labels, fingerprints[kept], rows.share)
+    return Sample(_narrowed(counts), terms, keys, labels, fingerprints[kept], share)
+
+
+def _merged(parts: list[Sample]) -> Sample:
+    """One sample of all `parts`, which are freed one by one."""
+    labels = np.concatenate([part.labels for part in parts])
+    fingerprints = np.concatenate([part.fingerprints for part in parts])
+    lengths = np.concatenate([np.diff(part.counts.offsets) for part in parts])
+    order, share = np.lexsort((lengths, fingerprints, labels)), parts[0].share
+    counts, places = TermCounts.room_for(lengths[order]), np.argsort(order)
+    table, terms, keys = KeyTable(), [], []
+    while parts:
+        part = parts.pop(0)
+        columns, firsts = table.add(part.keys)
+        terms.append(part.terms.take(firsts))
+        keys.append(part.keys[firsts])
+        rows, places = np.split(places, [part.counts.rows])
+        counts.put(rows, _widened(part.counts), columns)
+    columns_are = pa.concat_arrays(terms), np.concatenate(keys)
+    return Sample(counts, *columns_are, labels[order], fingerprints[order], share)

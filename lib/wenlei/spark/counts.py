@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from wenlei.learn import contingency
 from wenlei.learn.contingency import Contingency
-from wenlei.learn.split import Rows
+from wenlei.learn.split import Sample
 from wenlei.settings import KINDS, ClusterSettings, SelectSettings, TrainSettings
 from wenlei.spark.corpus import Corpus, CountedBlock
 from wenlei.text.codepoints import decode
@@ -26,6 +26,8 @@ SCHEMA = (
     "term string, doc_freq long, occurrences long,"
     " cells array<struct<class: int, docs: double, size: double>>"
 )
+_PARTS = "bucket int, counts binary"
+_SAMPLE_BUCKETS = 16
 _ENTRIES_PER_TASK = 30_000_000
 _BATCH_TERMS = 100_000
 # Every block sends a part to every bucket, and with more the parts would be mostly wrapping.
@@ -65,26 +67,38 @@ class TermTable(NamedTuple):
         return sum(self.sizes)
 
 
-def term_table(corpus: Corpus, wanted: TermFilter, rows: Rows, sizes: np.ndarray) -> TermTable:
-    """Count the terms of `rows`, in which the classes have these `sizes`."""
-    order = np.argsort(-sizes, kind="stable")
-    by_size = np.argsort(order).tolist()
-    numbers = {name: by_size[number] for name, number in corpus.numbers.items()}
-    present = order[: np.count_nonzero(sizes)]
+def term_table(corpus: Corpus, wanted: TermFilter) -> TermTable:
+    """Count the terms of all documents."""
+    present, by_size = _largest_first(corpus.sizes)
+    numbers = {name: int(by_size[number]) for name, number in corpus.numbers.items()}
     context = corpus.spark.sparkContext
-    tasks = math.ceil(corpus.entries * rows.share / _ENTRIES_PER_TASK / context.defaultParallelism)
+    tasks = math.ceil(corpus.entries / _ENTRIES_PER_TASK / context.defaultParallelism)
     tasks = min(max(tasks, 1) * context.defaultParallelism, _MOST_BUCKETS // 4)
-    shared = context.broadcast((rows, numbers, len(present), wanted))
+    shared = context.broadcast((numbers, len(present), wanted))
     # Many buckets to a task, since Spark deals them out by a hash.
     buckets = max(32, 4 * tasks)
     partials = corpus.blocks().flatMap(lambda block: _partials(block, buckets, *shared.value))
-    frame = (
-        corpus.spark.createDataFrame(partials, "bucket int, counts binary", verifySchema=False)
-        .repartition(tasks, "bucket")
-        .sortWithinPartitions("bucket")
-        .mapInArrow(partial(_merged, sizes[present], wanted._replace(stop_words=())), SCHEMA)
+    parts = corpus.spark.createDataFrame(partials, _PARTS, verifySchema=False)
+    parts = parts.repartition(tasks, "bucket").sortWithinPartitions("bucket")
+    return _table(parts, corpus.sizes, wanted)
+
+
+def sample_table(
+    spark: SparkSession, sample: Sample, rows: np.ndarray, wanted: TermFilter
+) -> TermTable:
+    """Count the terms of those of a sample's `rows` that are true. That takes no pass."""
+    sizes = np.bincount(sample.labels[rows], minlength=sample.labels.max() + 1)
+    present, by_size = _largest_first(sizes)
+    labels = np.where(rows, by_size[sample.labels], -1)
+    counted = contingency.of_documents(
+        sample.counts, labels, len(present), sample.terms, sample.keys
     )
-    return TermTable(frame, sizes[present].tolist(), present.tolist())
+    counted = _usable(counted.take(_within_limits(counted, sizes.sum(), wanted)), wanted)
+    packed = [(at, pickle.dumps(part)) for at, part in counted.by_bucket(_SAMPLE_BUCKETS)]
+    context = spark.sparkContext
+    tasks = min(context.defaultParallelism, _SAMPLE_BUCKETS)
+    parts = spark.createDataFrame(context.parallelize(packed, tasks), _PARTS, verifySchema=False)
+    return _table(parts, sizes, wanted)
 
 
 def class_counts(table: TermTable, names: Sequence[str]) -> Column:
@@ -95,24 +109,42 @@ def class_counts(table: TermTable, names: Sequence[str]) -> Column:
     return F.map_from_entries(cells).alias("class_counts")
 
 
+def _largest_first(sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The classes that have documents, from the largest down, and each class's place there."""
+    order = np.argsort(-sizes, kind="stable")
+    return order[: np.count_nonzero(sizes)], np.argsort(order)
+
+
+def _table(parts: DataFrame, sizes: np.ndarray, wanted: TermFilter) -> TermTable:
+    """From packed counts, of which those of one bucket lie together."""
+    present = _largest_first(sizes)[0]
+    merge = partial(_merged, sizes[present], wanted._replace(stop_words=()))
+    return TermTable(parts.mapInArrow(merge, SCHEMA), sizes[present].tolist(), present.tolist())
+
+
 def _partials(
     block: CountedBlock,
     buckets: int,
-    rows: Rows,
     numbers: dict[str | None, int],
     classes: int,
     wanted: TermFilter,
 ) -> Iterator[tuple[int, bytes]]:
-    counts, terms, keys, fingerprints = block.counted
-    kept = np.flatnonzero(rows.mask(fingerprints))
-    if len(kept) < counts.rows:
-        counts = counts.take(kept)
-    counted = contingency.of_documents(counts, block.classes(numbers)[kept], classes, terms, keys)
-    usable = np.isin(KINDS, wanted.kinds)[kinds_of(*decode(terms))] & (counted.occurrences > 0)
-    if wanted.stop_words:
-        usable &= ~np.isin(keys, stop_keys(wanted.stop_words))
-    for bucket, part in counted.take(np.flatnonzero(usable)).by_bucket(buckets):
+    counts, terms, keys, _ = block.counted
+    counted = contingency.of_documents(counts, block.classes(numbers), classes, terms, keys)
+    for bucket, part in _usable(counted, wanted).by_bucket(buckets):
         yield bucket, pickle.dumps(part)
+
+
+def _usable(counted: Contingency, wanted: TermFilter) -> Contingency:
+    usable = np.isin(KINDS, wanted.kinds)[kinds_of(*decode(counted.terms))]
+    if wanted.stop_words:
+        usable &= ~np.isin(counted.keys, stop_keys(wanted.stop_words))
+    return counted if usable.all() else counted.take(np.flatnonzero(usable))
+
+
+def _within_limits(counted: Contingency, documents: int, wanted: TermFilter) -> np.ndarray:
+    doc_freq = counted.cells.sum(axis=1)
+    return np.flatnonzero((doc_freq >= wanted.min_df) & (doc_freq / documents <= wanted.max_df))
 
 
 def _merged(
@@ -121,10 +153,7 @@ def _merged(
     rows = (row for batch in batches for row in zip(batch["bucket"], batch["counts"], strict=True))
     for _, parts in groupby(rows, lambda row: row[0].as_py()):
         merged = contingency.merge([pickle.loads(part.as_buffer()) for _, part in parts])
-        doc_freq = merged.cells.sum(axis=1)
-        kept = np.flatnonzero(
-            (doc_freq >= wanted.min_df) & (doc_freq / sizes.sum() <= wanted.max_df)
-        )
+        kept = _within_limits(merged, sizes.sum(), wanted)
         for start in range(0, len(kept), _BATCH_TERMS):
             yield _as_batch(merged.take(kept[start : start + _BATCH_TERMS]), sizes)
 

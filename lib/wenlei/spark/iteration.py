@@ -8,6 +8,7 @@ import numpy as np
 from pyspark import RDD, StorageLevel
 
 from wenlei.learn.blocks import Block, Parameters, Sums, add
+from wenlei.spark import pieces
 
 # Up to this many tasks, the driver adds their sums itself: a tree would cost a further stage.
 _DIRECT_TASKS = 8
@@ -20,11 +21,12 @@ class SparkBlocks:
         self._blocks = blocks
 
     def __enter__(self) -> Self:
-        self._blocks.persist(StorageLevel.DISK_ONLY)
+        self._stored = self._blocks.mapPartitions(pieces.cut_all).persist(StorageLevel.DISK_ONLY)
+        self._blocks = self._stored.mapPartitions(pieces.joined)
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._blocks.unpersist()
+        self._stored.unpersist()
 
     def filtered(self, keep: Callable[[Block], np.ndarray]) -> "SparkBlocks":
         return SparkBlocks(self._blocks.map(lambda block: block.filtered(keep)))

@@ -6,7 +6,6 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
-from wenlei.learn.split import Rows
 from wenlei.learn.vocabulary import Vocabulary
 from wenlei.settings import MOST_FEATURES, SelectionSettings, WeightSettings
 from wenlei.spark.corpus import Corpus, CountedBlock
@@ -20,7 +19,7 @@ _SCHEMA = "id string, label string, keywords array<string>, weights array<float>
 def keywords(corpus: Corpus, stop_words: Sequence[str], settings: WeightSettings) -> DataFrame:
     """Heaviest first. Only the terms that recur are collected; any other is in one document."""
     corpus.ignore_labels()
-    table = term_table(corpus, TermFilter(stop_words=stop_words, min_df=2), Rows(), corpus.sizes)
+    table = term_table(corpus, TermFilter(stop_words=stop_words, min_df=2))
     recurring = select(table, SelectionSettings(selector="df", features=MOST_FEATURES)).vocabulary
     shared = corpus.spark.sparkContext.broadcast((recurring, stop_keys(stop_words), settings))
     return corpus.to_frame(lambda block: _keywords(block, *shared.value), _SCHEMA)

@@ -58,7 +58,7 @@ def chi2(sizes: Sequence[int]) -> str:
     # Classes are numbered from the largest down, so the first without a cell scores highest.
     first_absent = "size(filter(cells, (c, at) -> c.class = at))"
     absent = f"{ABSENT_SCALE} * {_literals([*_odds(sizes), 0])}[{first_absent}]"
-    return f"greatest({_max(CHI2_OF_CELL)}, {absent})"
+    return f"greatest(array_max(chi2_of_cells), {absent})"
 
 
 def chi2_variance(sizes: Sequence[int]) -> str:
@@ -69,7 +69,7 @@ def chi2_variance(sizes: Sequence[int]) -> str:
             return " * ".join([value] * power)
 
         absent = f"({sum(odds**power for odds in _odds(sizes))!r}D - {_sum(raised(CLASS_ODDS))})"
-        present = f"aggregate({_each(CHI2_OF_CELL)}, 0D, (total, x) -> total + {raised('x')})"
+        present = f"aggregate(chi2_of_cells, 0D, (total, x) -> total + {raised('x')})"
         return f"({present} + {raised(ABSENT_SCALE)} * {absent}) / {len(sizes)}"
 
     # The factor takes off rounding noise, so that equal values have a variance of exactly 0.
@@ -127,6 +127,9 @@ def prepared(table: TermTable, scores: Sequence[str]) -> DataFrame:
     """The term table with what the expressions of `scores` refer to."""
     symbols = "*", "double(doc_freq) as df", f"{table.documents}D as N"
     frame = table.frame.selectExpr(*symbols)
+    if {"chi2", "chi2-variance"} & set(scores):
+        # Spark interprets lambdas, so what several expressions need is worked out once.
+        frame = frame.selectExpr("*", f"{_each(CHI2_OF_CELL)} as chi2_of_cells")
     if "woe" not in scores:
         return frame
     # The absolute value leaves no closed form: sum over all classes once for each distinct df.

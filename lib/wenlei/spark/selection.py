@@ -70,12 +70,14 @@ def ranked(
         sizes = dict.fromkeys(("low", "high", "dropped"), 0)
         sizes.update(terms.groupBy("queue").count().collect())
         parts = []
-        for name, rank in _merged_ranks(sizes, interleave=settings.min_ig is None).items():
+        interleave = settings.min_ig is None
+        places = _places(sizes, budget, interleave)
+        for name, rank in _merged_ranks(sizes, interleave).items():
             part = terms.where(f"queue = '{name}'")
             if selected_only:
                 # Each task keeps its best alone, so the whole vocabulary is never sorted.
                 best = part.orderBy(part.score.desc(), part.tie_break.desc(), part.term)
-                part = best.limit(0 if name == "dropped" else min(budget, sizes[name]))
+                part = best.limit(places.get(name, 0))
             place = "row_number() over (order by score desc, tie_break desc, term)"
             parts.append(
                 part.selectExpr("*", f"bigint({place}) as place").selectExpr("*", f"{rank} as rank")
@@ -86,6 +88,13 @@ def ranked(
         yield (merged.where("selected") if selected_only else merged).drop("queue", "place")
     finally:
         terms.unpersist()
+
+
+def _places(sizes: dict[str, int], budget: int, interleave: bool) -> dict[str, int]:
+    """How many of the first `budget` ranks go to each queue."""
+    due = max(budget // _LOW_BAND_STRIDE, budget - sizes["high"]) if interleave else budget
+    low = min(due, sizes["low"])
+    return {"low": low, "high": min(budget - low, sizes["high"])}
 
 
 def _merged_ranks(sizes: dict[str, int], interleave: bool) -> dict[str, str]:

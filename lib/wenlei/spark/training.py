@@ -8,18 +8,18 @@ import numpy as np
 
 from wenlei.errors import InputError
 from wenlei.learn import fuzzy, metrics, training, tuning
-from wenlei.learn.split import Rows, Sample
+from wenlei.learn.split import Sample
 from wenlei.learn.validation import Trial, Validation
 from wenlei.model.model import Calibration, Model, Seen
 from wenlei.settings import MOST_CLASSES, MOST_PARAMETERS, TrainSettings
 from wenlei.spark.corpus import Corpus
-from wenlei.spark.counts import TermFilter, TermTable, term_table
+from wenlei.spark.counts import TermFilter, sample_table, term_table
 from wenlei.spark.progress import Progress
 from wenlei.spark.selection import require_terms, select
 from wenlei.text.features import Recipe
 from wenlei.text.stopwords import builtin_stop_words
 
-_WORTH_A_NEW_SAMPLE = 0.7
+_WORTH_A_NEW_SAMPLE = 0.4
 
 
 def train(
@@ -51,7 +51,7 @@ def train(
         # The driver calibrates while the executors count.
         last_trial = driver.submit(validation.trial, settings) if validation else None
         del validation
-        table = term_table(corpus, TermFilter.of(settings, stop_words), Rows(), corpus.sizes)
+        table = term_table(corpus, TermFilter.of(settings, stop_words))
         selection = require_terms(select(table, settings))
     trial, vocabulary = last_trial.result() if last_trial else None, selection.vocabulary
     _check_size(len(vocabulary), classes, settings)
@@ -98,20 +98,13 @@ def check_classes(corpus: Corpus) -> None:
         )
 
 
-def training_table(corpus: Corpus, sample: Sample, rows: Rows, wanted: TermFilter) -> TermTable:
-    """The term table of the sample's rows that are not held out."""
-    labels = sample.labels[rows.mask(sample.fingerprints)]
-    return term_table(corpus, wanted, rows, np.bincount(labels, minlength=len(corpus.classes)))
-
-
 def _validation(
     corpus: Corpus, sample: Sample, settings: TrainSettings, stop_words: Sequence[str]
 ) -> Validation | None:
-    rows = Rows(sample.share, sample.split(), (0.0, settings.validation))
-    held = ~rows.mask(sample.fingerprints)
+    held = sample.held_out(0, settings.validation)
     if not held.any() or len(np.unique(sample.labels[~held])) < 2:
         return None
-    table = training_table(corpus, sample, rows, TermFilter.of(settings, stop_words))
+    table = sample_table(corpus.spark, sample, ~held, TermFilter.of(settings, stop_words))
     vocabulary = select(table, settings).vocabulary
     if not len(vocabulary):
         return None

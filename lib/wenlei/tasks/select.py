@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from wenlei.learn.split import Rows
 from wenlei.learn.tuning import BAYES_FEATURES
 from wenlei.settings import SCORES, SelectSettings
 from wenlei.tasks import words
@@ -26,7 +25,7 @@ def perform(run: Run) -> dict[str, Any]:
     corpus = words.count(run, documents, recipe)
     run.account(output.location)
     check_classes(corpus)
-    table = term_table(corpus, TermFilter.of(settings, stop_words), Rows(), corpus.sizes)
+    table = term_table(corpus, TermFilter.of(settings, stop_words))
     run.cleanup.callback(table.frame.persist().unpersist)
     terms = selection.scored(table, settings, also=SCORES)
     with run.stage("select"), selection.ranked(terms, settings, selected_only=False) as ranked:

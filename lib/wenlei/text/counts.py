@@ -31,9 +31,21 @@ class TermCounts(NamedTuple):
         """These rows, in this order, with each column c renamed `columns[c]` or, at -1, dropped."""
         rows = np.arange(self.rows) if rows is None else rows.astype(np.int64)
         if columns is None:
-            columns = np.arange(self.columns.max(initial=-1) + 1)
-        entries = _take(*self[:4], rows, columns.astype(np.int32))
+            columns = np.arange(self.columns.max(initial=-1) + 1, dtype=np.int32)
+        entries = _take(*self[:4], rows, columns.astype(np.int32, copy=False))
         return TermCounts(*entries, self.words[rows])
+
+    @staticmethod
+    def room_for(lengths: np.ndarray) -> "TermCounts":
+        """Rows with so many entries each, for `put` to fill."""
+        offsets = np.concatenate([[0], np.cumsum(lengths)])
+        columns, counts, places = (np.empty(offsets[-1], np.int32) for _ in range(3))
+        return TermCounts(offsets, columns, counts, places, np.empty(len(lengths), np.int32))
+
+    def put(self, rows: np.ndarray, part: "TermCounts", columns: np.ndarray) -> None:
+        """Fill these rows with those of `part`, whose column c is `columns[c]` here."""
+        self.words[rows] = part.words
+        _put(self.offsets[rows], self[1:4], part.offsets, part[1:4], columns)
 
 
 def stack(parts: Sequence[TermCounts]) -> TermCounts:
@@ -98,3 +110,15 @@ def _take(
             size += column >= 0
         new_offsets[new_row + 1] = size
     return new_offsets, out[:size], new_counts[:size], new_places[:size]
+
+
+@kernel
+def _put(
+    starts: np.ndarray, out: tuple, offsets: np.ndarray, entries: tuple, renamed: np.ndarray
+) -> None:
+    for row in range(len(starts)):
+        to = np.uint64(starts[row])
+        for at in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+            out[0][to] = renamed[np.uint32(entries[0][at])]
+            out[1][to], out[2][to] = entries[1][at], entries[2][at]
+            to += np.uint64(1)
