@@ -4,7 +4,7 @@ from scipy.special import softmax
 from sklearn.metrics import accuracy_score, f1_score, precision_recall_fscore_support
 
 from wenlei.learn import calibration, metrics, tuning
-from wenlei.learn.split import held_out
+from wenlei.learn.sampling import held_out
 from wenlei.learn.validation import Trial
 from wenlei.settings import TrainSettings
 

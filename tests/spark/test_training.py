@@ -1,3 +1,5 @@
+import tracemalloc
+
 import pytest
 
 from corpora import counted_corpus, planted_texts
@@ -60,3 +62,33 @@ def test_limits_are_refused_by_name(spark, monkeypatch):
     monkeypatch.setattr(training, "MOST_CLASSES", 2)
     with pytest.raises(InputError, match="3 classes, and the limit is 2"):
         train(spark, rows)
+
+
+@pytest.mark.parametrize("classifier", ["auto", "fuzzy-bayes"])
+def test_o8_ten_times_the_rows_take_the_driver_about_the_same_memory(spark, classifier):
+    """Python's side, which holds the sample and the model. `scripts/bench` adds the JVM's."""
+    rows, peaks = planted_texts(3, per_topic=10_000, length=30), []
+    # The first run also loads kernels and modules.
+    for step in (100, 10, 1):
+        with counted_corpus(spark, rows[::step], 4) as corpus:
+            asked = TrainSettings(classifier=classifier, sample_size=40_000, min_df=1, iterations=2)
+            tracemalloc.start()
+            try:
+                training.train(corpus, Recipe(), [], asked, Progress())
+                peaks.append(tracemalloc.get_traced_memory()[1])
+            finally:
+                tracemalloc.stop()
+    assert peaks[2] < 1.5 * peaks[1]
+
+
+def test_o8_copies_of_one_text_cannot_overfill_the_sample(spark):
+    rows = [("ab"[n % 2], f"shared only{n}") for n in range(40)] * 100
+    samples = []
+    for partitions in (1, 5):
+        with counted_corpus(spark, rows, partitions) as corpus:
+            samples.append(corpus.sample(corpus.entries // 2))
+    first, second = samples
+    assert 10 < first.counts.rows == len(set(first.fingerprints)) < 30
+    assert first.fingerprints.tolist() == second.fingerprints.tolist()
+    spelled = [each.terms.take(each.counts.columns).to_pylist() for each in samples]
+    assert spelled[0] == spelled[1] and spelled[0][::2] == ["shared"] * first.counts.rows

@@ -70,20 +70,24 @@ def one_centre_each(classes: int, terms: int) -> Centres:
 
 
 def squared_distances(vectors: sparse.csr_array, centres: sparse.csr_array) -> np.ndarray:
-    """Documents by centres. A centre's lie side by side, where NumPy sums across them quickest."""
+    """Documents by centres. Laid out centre by centre, which NumPy sums across quickest."""
     lengths = squared_lengths(centres)[:, None] + squared_lengths(vectors)
     return np.maximum(lengths - 2 * lanes.dots(centres, vectors), 0).T
 
 
 def memberships(distances: np.ndarray, fuzzifier: float) -> np.ndarray:
     """u_ij = 1 / Σ_l (d_ij / d_il)^(2 / (m − 1)), from squared distances."""
-    return np.exp(_log_memberships(distances, fuzzifier))
+    return _memberships_and_powers(distances, fuzzifier)[0]
 
 
-def _log_memberships(distances: np.ndarray, fuzzifier: float) -> np.ndarray:
-    logs = np.log(np.maximum(distances, _ON_CENTRE)) / (1 - fuzzifier)
-    logs -= logs.max(axis=1, keepdims=True)
-    return logs - np.log(np.exp(logs).sum(axis=1, keepdims=True))
+def _memberships_and_powers(distances: np.ndarray, m: float) -> tuple[np.ndarray, np.ndarray]:
+    """u and u^m. Ratios are taken to the nearest centre, so that no power overflows."""
+    distances = np.maximum(distances, _ON_CENTRE)
+    nearness = distances.min(axis=1, keepdims=True) / distances
+    odds = np.exp(np.log(nearness) / (m - 1))
+    totals = odds.sum(axis=1, keepdims=True)
+    shares = odds / totals
+    return shares, shares * nearness * totals ** (1 - m)
 
 
 def weighted_sums(block: Block, parameters: tuple[Centres, float, bool]) -> Sums:
@@ -95,8 +99,7 @@ def weighted_sums(block: Block, parameters: tuple[Centres, float, bool]) -> Sums
     for label, vectors in block.by_class():
         first, last = centres.rows_of(label)
         distances = squared_distances(vectors, centres.of(label))
-        logs = _log_memberships(distances, fuzzifier)
-        shares, pulls = np.exp(logs), np.exp(fuzzifier * logs)
+        shares, pulls = _memberships_and_powers(distances, fuzzifier)
         objective += float(np.sum(pulls * distances))
         if (k := last - first) > 1:
             crispness += float((np.square(shares).sum() - len(shares) / k) / (1 - 1 / k))

@@ -6,7 +6,7 @@ import numpy as np
 
 from wenlei.learn import calibration, training
 from wenlei.learn.blocks import Block
-from wenlei.learn.split import Sample
+from wenlei.learn.sampling import Sample
 from wenlei.learn.vocabulary import Vocabulary
 from wenlei.settings import KINDS, TrainSettings
 from wenlei.text.counts import TermCounts

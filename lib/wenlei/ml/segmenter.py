@@ -49,5 +49,5 @@ class Segmenter(WithWordLists, Transformer):
         entries = self._entries(normalise=False)
         strip_html = settings.strip_html and self.isSet("stripHtml")
         if settings.pos:
-            return segmenting.tagged_tokens(text, entries, settings.pos_tags, strip_html)["word"]
+            return segmenting.tagged_tokens(text, entries, settings.pos_tags, strip_html)[0]
         return segmenting.tokens(text, entries, strip_html)

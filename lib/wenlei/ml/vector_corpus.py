@@ -11,7 +11,7 @@ from scipy import sparse
 
 from wenlei.errors import InputError
 from wenlei.learn.blocks import Block, unit_rows
-from wenlei.learn.split import Sample
+from wenlei.learn.sampling import Sample
 from wenlei.ml.vectors import PARTS, to_features, vector_parts, vector_width
 from wenlei.spark.corpus import Corpus, CountedBlock
 from wenlei.spark.iteration import SparkBlocks

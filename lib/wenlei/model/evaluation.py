@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from wenlei.learn import metrics
-from wenlei.learn.split import in_sample
+from wenlei.learn.sampling import in_sample
 from wenlei.model import answers
 from wenlei.model.model import Model
 from wenlei.text.features import without_private

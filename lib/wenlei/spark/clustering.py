@@ -10,7 +10,7 @@ from scipy import sparse
 
 from wenlei.learn import fuzzy, topics
 from wenlei.learn.blocks import Blocks
-from wenlei.learn.split import Sample
+from wenlei.learn.sampling import Sample
 from wenlei.learn.tuning import BAYES_FEATURES
 from wenlei.learn.vocabulary import Vocabulary
 from wenlei.model.profile import strongest

@@ -10,7 +10,7 @@ import numpy as np
 
 from wenlei.errors import InputError
 from wenlei.learn import metrics, tuning
-from wenlei.learn.split import Sample
+from wenlei.learn.sampling import Sample
 from wenlei.learn.threads import side_by_side
 from wenlei.learn.validation import Validation
 from wenlei.settings import CompareSettings, TrainSettings

@@ -14,16 +14,15 @@ from pyspark import RDD, StorageLevel
 from pyspark.serializers import NoOpSerializer
 from pyspark.sql import DataFrame
 
+from wenlei.learn import sampling
 from wenlei.learn.blocks import Block
-from wenlei.learn.split import Sample, in_sample
+from wenlei.learn.sampling import Sample
 from wenlei.learn.tuning import CorpusSize
 from wenlei.learn.vocabulary import Vocabulary
 from wenlei.settings import WeightSettings
 from wenlei.spark import pieces
 from wenlei.spark.iteration import SparkBlocks
-from wenlei.text.counts import TermCounts
 from wenlei.text.features import Counted
-from wenlei.text.keys import KeyTable
 
 # With the spellings of its terms, a block takes about 10 bytes an entry.
 _BLOCK_ENTRIES = 4_000_000
@@ -126,9 +125,13 @@ class Corpus:
         of those `within` a vocabulary."""
         entries = self.entries if within is None else int(within.doc_freq.sum())
         share = min(1.0, most_entries / max(entries, 1), most_rows / self.documents)
-        shared = self.spark.sparkContext.broadcast((share, self.numbers, within))
-        parts = self.blocks().map(lambda block: _sample_block(block, *shared.value))
-        return _merged(list(pieces.joined(parts.mapPartitions(pieces.cut_all).collect())))
+        shared = self.spark.sparkContext.broadcast((self.numbers, share, within))
+
+        def draw(block: CountedBlock) -> Sample:
+            numbers, share, within = shared.value
+            return sampling.draw(block.counted, block.classes(numbers), share, within)
+
+        return sampling.merge(self.blocks().map(draw).collect())
 
     def vectors(self, vocabulary: Vocabulary, settings: WeightSettings) -> SparkBlocks:
         """The weighted vectors, made when first used."""
@@ -187,7 +190,7 @@ def _pack(counted: Counted, batches: list[pa.RecordBatch]) -> pa.RecordBatch:
     encoded = labels.dictionary_encode(null_encoding="encode")
     numbers, names = encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
     sizes = list(zip(names, np.bincount(numbers).tolist(), strict=True))
-    block = CountedBlock(counted._replace(counts=_narrowed(counted.counts)), ids, numbers, names)
+    block = CountedBlock(counted._replace(counts=counted.counts.narrowed()), ids, numbers, names)
     summary = json.dumps([sizes, len(counted.counts.columns)])
     cut = pieces.cut(block)
     return pa.record_batch({"summary": [summary] + [None] * (len(cut) - 1), "piece": cut})
@@ -195,52 +198,5 @@ def _pack(counted: Counted, batches: list[pa.RecordBatch]) -> pa.RecordBatch:
 
 def _unpack(packed: Iterable[bytes]) -> Iterator[CountedBlock]:
     for block in pieces.joined(packed):
-        counts = _widened(block.counted.counts)
+        counts = block.counted.counts.widened()
         yield block._replace(counted=block.counted._replace(counts=counts))
-
-
-def _narrowed(counts: TermCounts) -> TermCounts:
-    """Most counts fit a byte or two, which halves what is stored and sent."""
-    times, places = (x.astype(np.min_scalar_type(x.max(initial=0))) for x in counts[2:4])
-    return counts._replace(counts=times, places=places)
-
-
-def _widened(counts: TermCounts) -> TermCounts:
-    times, places = (x.astype(np.int32) for x in counts[2:4])
-    return counts._replace(counts=times, places=places)
-
-
-def _sample_block(
-    block: CountedBlock, share: float, numbers: dict[str | None, int], within: Vocabulary | None
-) -> Sample:
-    counts, terms, keys, fingerprints = block.counted
-    kept = np.flatnonzero(in_sample(fingerprints, share))
-    if len(kept) < counts.rows or within is not None:
-        counts = counts.take(kept)
-        used = np.zeros(len(keys), np.bool_)
-        used[counts.columns] = True
-        if within is not None:
-            used &= within.table.find(keys) >= 0
-        counts = counts.take(columns=np.where(used, np.cumsum(used) - 1, -1))
-        terms, keys = terms.filter(used), keys[used]
-    labels = block.classes(numbers)[kept]
-    return Sample(_narrowed(counts), terms, keys, labels, fingerprints[kept], share)
-
-
-def _merged(parts: list[Sample]) -> Sample:
-    """One sample of all `parts`, which are freed one by one."""
-    labels = np.concatenate([part.labels for part in parts])
-    fingerprints = np.concatenate([part.fingerprints for part in parts])
-    lengths = np.concatenate([np.diff(part.counts.offsets) for part in parts])
-    order, share = np.lexsort((lengths, fingerprints, labels)), parts[0].share
-    counts, places = TermCounts.room_for(lengths[order]), np.argsort(order)
-    table, terms, keys = KeyTable(), [], []
-    while parts:
-        part = parts.pop(0)
-        columns, firsts = table.add(part.keys)
-        terms.append(part.terms.take(firsts))
-        keys.append(part.keys[firsts])
-        rows, places = np.split(places, [part.counts.rows])
-        counts.put(rows, _widened(part.counts), columns)
-    columns_are = pa.concat_arrays(terms), np.concatenate(keys)
-    return Sample(counts, *columns_are, labels[order], fingerprints[order], share)

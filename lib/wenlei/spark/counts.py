@@ -15,7 +15,7 @@ from pyspark.sql import functions as F
 
 from wenlei.learn import contingency
 from wenlei.learn.contingency import Contingency
-from wenlei.learn.split import Sample
+from wenlei.learn.sampling import Sample
 from wenlei.settings import KINDS, ClusterSettings, SelectSettings, TrainSettings
 from wenlei.spark.corpus import Corpus, CountedBlock
 from wenlei.text.codepoints import decode

@@ -27,6 +27,8 @@ _COLLECTOR = "-XX:+UseParallelGC"
 # Most of what the JVM allocates is gone at once. A small young generation keeps that in few,
 # large pages, and room for Spark's classes spares the full collections that loading them sets off.
 _MEMORY = ["-Xmn300m", "-XX:MetaspaceSize=256m"]
+# By default the heap grows to its limit rather than spend over 1% of the time on collections.
+_MEMORY += ["-XX:GCTimeRatio=9"]
 _MEMORY += ["-XX:+UseTransparentHugePages"] * (sys.platform == "linux")
 # The optimising compiler waits for ten to twenty times the usual heat. It then skips the code
 # that only plans queries, and still reaches a loop over rows within a second.

@@ -33,13 +33,22 @@ def tagged_tokens(
     entries: tuple[Entry, ...],
     patterns: tuple[str, ...] = (),
     strip_html: bool = False,
-) -> Column:
-    """jieba.posseg's words and tags, as `array<struct<word, tag>>`; only `patterns`', if given."""
+) -> tuple[Column, Column]:
+    """jieba.posseg's words and their tags, each `array<string>`; only `patterns`', if given."""
 
     def tag(texts: pa.Array) -> pa.Array:
-        return words_and_tags(shared_segmenter(entries), texts, patterns)
+        # Two lists to a row, since the JVM would take a struct apart for every token.
+        pairs = words_and_tags(shared_segmenter(entries), texts, patterns)
+        lists = [
+            pa.ListArray.from_arrays(pairs.offsets, values, mask=pairs.is_null())
+            for values in pairs.values.flatten()
+        ]
+        places = np.arange(2 * len(pairs), dtype=np.int32)
+        by_row = pa.concat_arrays(lists).take(places.reshape(2, -1).T.ravel())
+        return pa.ListArray.from_arrays(np.append(places[::2], np.int32(len(places))), by_row)
 
-    return _on_arrow(tag, "array<struct<word: string, tag: string>>", strip_html)(text)
+    both = _on_arrow(tag, "array<array<string>>", strip_html)(text)
+    return both[0], both[1]
 
 
 def terms(text: Column, recipe: Recipe, stop_words: Sequence[str]) -> Column:

@@ -8,7 +8,7 @@ import numpy as np
 
 from wenlei.errors import InputError
 from wenlei.learn import fuzzy, metrics, training, tuning
-from wenlei.learn.split import Sample
+from wenlei.learn.sampling import Sample
 from wenlei.learn.validation import Trial, Validation
 from wenlei.model.model import Calibration, Model, Seen
 from wenlei.settings import MOST_CLASSES, MOST_PARAMETERS, TrainSettings

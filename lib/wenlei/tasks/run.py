@@ -20,7 +20,10 @@ if TYPE_CHECKING:
 
     from wenlei.tasks.output import Output
 
+# Under this much input, a job is too short for the JVM's optimising compiler to pay. It pays
+# sooner where the JVM handles every token, or every score of every term.
 _BRIEF_BYTES = 200_000_000
+_BRIEF_BYTES_OF = {"segment": 10_000_000, "select": 60_000_000}
 
 
 class Run(TerminalProgress):
@@ -76,7 +79,8 @@ class Run(TerminalProgress):
             reading = request.settings(InputSettings)
             planned = plan(request.inputs, reading, labels=labels, keep=keep, keep_blank=keep_blank)
             self.cleanup.enter_context(planned)
-        spark = self.spark(brief=planned.size is not None and planned.size < _BRIEF_BYTES)
+        brief_bytes = _BRIEF_BYTES_OF.get(request.command, _BRIEF_BYTES)
+        spark = self.spark(brief=planned.size is not None and planned.size < brief_bytes)
         from wenlei.spark.preflight import check_workers
         from wenlei.tasks.accounting import Ledger
 

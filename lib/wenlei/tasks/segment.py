@@ -17,10 +17,10 @@ def perform(run: Run) -> dict[str, Any]:
     columns = [documents["id"]]
     for source, prefix in [("text", "")] + [("title", "title_")] * bool(run.columns["title"]):
         if settings.pos:
-            both = segmenting.tagged_tokens(
+            cut, tags = segmenting.tagged_tokens(
                 documents[source], entries, settings.pos_tags, settings.strip_html
             )
-            columns += [both["word"].alias(prefix + "tokens"), both["tag"].alias(prefix + "tags")]
+            columns += [cut.alias(prefix + "tokens"), tags.alias(prefix + "tags")]
         else:
             cut = segmenting.tokens(documents[source], entries, settings.strip_html)
             columns.append(cut.alias(prefix + "tokens"))

@@ -35,6 +35,15 @@ class TermCounts(NamedTuple):
         entries = _take(*self[:4], rows, columns.astype(np.int32, copy=False))
         return TermCounts(*entries, self.words[rows])
 
+    def narrowed(self) -> "TermCounts":
+        """For travel: most counts fit a byte or two. Kernels take the `widened` form."""
+        times, places = (x.astype(np.min_scalar_type(x.max(initial=0))) for x in self[2:4])
+        return self._replace(counts=times, places=places)
+
+    def widened(self) -> "TermCounts":
+        times, places = (x.astype(np.int32) for x in self[2:4])
+        return self._replace(counts=times, places=places)
+
     @staticmethod
     def room_for(lengths: np.ndarray) -> "TermCounts":
         """Rows with so many entries each, for `put` to fill."""
@@ -43,9 +52,10 @@ class TermCounts(NamedTuple):
         return TermCounts(offsets, columns, counts, places, np.empty(len(lengths), np.int32))
 
     def put(self, rows: np.ndarray, part: "TermCounts", columns: np.ndarray) -> None:
-        """Fill these rows with those of `part`, whose column c is `columns[c]` here."""
-        self.words[rows] = part.words
-        _put(self.offsets[rows], self[1:4], part.offsets, part[1:4], columns)
+        """Copy row r of `part` to `rows[r]`, unless that is -1. Column c becomes `columns[c]`."""
+        kept = np.flatnonzero(rows >= 0)
+        self.words[rows[kept]] = part.words[kept]
+        _put(self.offsets[rows[kept]], self[1:4], kept, part[:4], columns)
 
 
 def stack(parts: Sequence[TermCounts]) -> TermCounts:
@@ -114,11 +124,12 @@ def _take(
 
 @kernel
 def _put(
-    starts: np.ndarray, out: tuple, offsets: np.ndarray, entries: tuple, renamed: np.ndarray
+    starts: np.ndarray, out: tuple, rows: np.ndarray, part: tuple, renamed: np.ndarray
 ) -> None:
-    for row in range(len(starts)):
-        to = np.uint64(starts[row])
+    offsets, columns, counts, places = part
+    for number, row in enumerate(rows):
+        to = np.uint64(starts[number])
         for at in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
-            out[0][to] = renamed[np.uint32(entries[0][at])]
-            out[1][to], out[2][to] = entries[1][at], entries[2][at]
+            out[0][to] = renamed[np.uint32(columns[at])]
+            out[1][to], out[2][to] = counts[at], places[at]
             to += np.uint64(1)
