@@ -34,19 +34,30 @@ def from_dataset(spark: SparkSession, dataset: Dataset, base: str) -> DataFrame:
     if dataset.partitions:
         root = reduce(lambda folder, _: folder.parent, first.folders, first.location.parent)
         reader = reader.option("basePath", root.uri)
-    stored = reader.parquet(*(file.location.pattern for file in dataset.files))
-    # `url_decode` is made for forms, where a plus is a space.
-    uri = F.url_decode(F.replace(F.col("_metadata.file_path"), F.lit("+"), F.lit("%2B")))
-    path = F.regexp_replace(uri, "^[^:/]+:(//[^/]*)?", "")
-    name = path.substr(F.lit(len(base) + 1), F.length(path))
-    row = (F.col("_metadata.row_index") + 1).cast("string")
-    rows = _as_staged(stored, dataset.columns, F.concat(name, F.lit(":"), row))
+    by_depth: dict[int, list[str]] = {}
+    for file in dataset.files:
+        depth = file.location.path[len(base) :].count("/") + 1
+        by_depth.setdefault(depth, []).append(file.location.pattern)
+    parts = (
+        _as_staged(reader.parquet(*patterns), dataset.columns, _file_and_row(depth))
+        for depth, patterns in by_depth.items()
+    )
+    rows = reduce(lambda first, second: first.unionByName(second), parts)
     sizes = [size for _, size in dataset.row_groups]
     cores = spark.sparkContext.defaultParallelism
     # A row group cannot be split, so a file of one large group would keep one core busy.
     if max(sizes, default=0) > max(1.4 * sum(sizes) / cores, _WORTH_A_SHUFFLE_BYTES):
         return rows.repartition(cores, "source")
     return rows
+
+
+def _file_and_row(depth: int) -> Column:
+    """The path's last `depth` steps and the row. Every row pays for this, so it seldom decodes."""
+    name = F.substring_index(F.col("_metadata.file_path"), "/", -depth)
+    # `url_decode` is made for forms, where a plus is a space.
+    decoded = F.url_decode(F.replace(name, F.lit("+"), F.lit("%2B")))
+    row = (F.col("_metadata.row_index") + 1).cast("string")
+    return F.concat(F.when(name.contains("%"), decoded).otherwise(name), F.lit(":"), row)
 
 
 def from_catalog(spark: SparkSession, name: str, request: Request) -> tuple[DataFrame, Columns]:
@@ -196,7 +207,10 @@ def _trimmed(name: str) -> Column:
 def _is_blank(text: Column) -> Column:
     # A regular expression first copies its whole subject, so most texts show it only their start.
     visible = "(?U)[^\\s\\x00\\x1a\ufeff\u200b]"
-    return text.isNull() | (~F.substring(text, 1, 16).rlike(visible) & ~text.rlike(visible))
+    opens_in_chinese = text.between("\u3001", "\ufe00")
+    return text.isNull() | ~(
+        opens_in_chinese | F.substring(text, 1, 16).rlike(visible) | text.rlike(visible)
+    )
 
 
 def _is_garbled(text: Column) -> Column:

@@ -22,6 +22,8 @@ from wenlei.storage import Location
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
+# A row costs the JVM about as much as this much text.
+_ROW_AS_BYTES = 400
 _CATALOG = "table:"
 _READERS = {"json": read_json, "excel": read_workbook, "parquet": parquet.read_parquet}
 
@@ -85,9 +87,11 @@ class Plan:
 
     @property
     def size(self) -> int | None:
-        """The bytes to be read, unpacked, where they are known before Spark starts."""
+        """The JVM's work in unpacked bytes, where it is known before Spark starts."""
         known = self._base is not None and not self._tables
-        return sum(size for _, size in self._row_groups) if known else None
+        return (
+            sum(size + rows * _ROW_AS_BYTES for rows, size in self._row_groups) if known else None
+        )
 
     def check(self) -> None:
         """Do all that needs no Spark."""
