@@ -10,7 +10,7 @@ from typing import Any
 from benchmarks.corpora import Corpora
 from benchmarks.measurements import OUTPUT, Measurements, Result
 
-CUTOFF_MARGIN = 1.25
+CUTOFF_MARGIN = 1.1
 # The names of the measurements that the peers' accuracy rests on start with this.
 PEER_MODELS = "peer-model"
 FUZZY_BAYES = ("--classifier", "fuzzy-bayes")

@@ -10,6 +10,8 @@ import numpy as np
 import pyarrow as pa
 
 from wenlei import Segmenter
+from wenlei.learn import contingency, lanes, training
+from wenlei.learn.blocks import Block
 from wenlei.learn.tuning import CorpusSize, with_defaults
 from wenlei.learn.vocabulary import Vocabulary
 from wenlei.settings import KINDS, TrainSettings
@@ -19,7 +21,6 @@ _IMPORTED_BY_JOBS = (
     "pandas",
     "pyarrow.parquet",
     "wenlei.cli",
-    "wenlei.learn.training",
     "wenlei.model.classifier",
     "wenlei.report.page",
 )
@@ -39,7 +40,12 @@ def main() -> None:
     vocabulary = Vocabulary(counted.terms, ones, ones, documents=len(texts), classes=1)
     counts = counted.counts.take(columns=vocabulary.table.find(counted.keys))
     settings = with_defaults(TrainSettings(), CorpusSize(len(texts), counter.entries, 1))
-    vocabulary.weighting(settings).vectors(counts)
+    vectors = vocabulary.weighting(settings).vectors(counts)
+    labels = np.arange(len(texts), dtype=np.int32)
+    contingency.of_documents(counts, labels, len(labels), counted.terms, counted.keys)
+    twice = Block(vectors, labels).take(np.repeat(labels, 2))
+    training.fit(twice.take(labels * 2), twice, len(labels), settings.but(iterations=1))
+    lanes.sums(lanes.dots(vectors, twice.vectors), twice.vectors)
 
 
 if __name__ == "__main__":
