@@ -38,9 +38,17 @@ def terms_in(text, title=None, **recipe):
     return dict(zip(terms.take(counts.columns).to_pylist(), counts.counts.tolist(), strict=True))
 
 
+def from_arrow(spark, table):
+    """Spark 3.5 takes no Arrow table."""
+    from pyspark.sql.pandas.types import from_arrow_schema
+
+    if spark.version.startswith("3."):
+        return spark.createDataFrame(table.to_pylist(), from_arrow_schema(table.schema))
+    return spark.createDataFrame(table)
+
+
 def counted_corpus(spark, rows, partitions=2):
     """A `Corpus` of the words in pairs of label and text."""
-    from wenlei.spark.arrow import from_arrow
     from wenlei.spark.corpus import Corpus
 
     labels, texts = map(list, zip(*rows, strict=True))

@@ -130,12 +130,11 @@ def _command_parser(name: str) -> _Parser:
 
 
 def _flag(setting: Setting) -> dict[str, Any]:
-    about = setting.help[0].lower() + setting.help[1:].rstrip(".")
-    about = setting.help.rstrip(".") if setting.help.startswith("Xin") else about
+    about, default = setting.help, setting.default
     if setting.choices and not setting.path:
-        about += ": " + ", ".join(setting.choices)
-    if setting.default not in (None, (), False) and setting.default != setting.choices:
-        shown = ",".join(map(str, setting.default)) if setting.many else setting.default
+        about += f" [{', '.join(setting.choices)}]"
+    if default is not False and default not in (None, (), setting.choices):
+        shown = ",".join(map(str, default)) if setting.many else default
         about += f" (default: {'on' if shown is True else shown})"
     flag: dict[str, Any] = {"help": about.replace("%", "%%"), "default": argparse.SUPPRESS}
     if setting.kind is bool:

@@ -15,3 +15,8 @@ def input_error_in(error: BaseException) -> InputError | None:
         return error
     found = re.search(re.escape(_MARK) + "(.+)", str(error))
     return InputError(found[1]) if found else None
+
+
+def listed(names: list[str], most: int = 8) -> str:
+    """Some names for a message."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")

@@ -75,10 +75,26 @@ def test_clauses_in_a_csv_are_not_taken_for_columns(pairs, write, repeated):
     assert pairs(write("b.csv", lines(ROWS)), labels="optional") == ROWS
 
 
+@pytest.mark.parametrize(
+    ("row", "options"),
+    [('"{}","{}"', {}), ("{},{}", {"id_column": "1"}), ("{},{}", {"input_format": "csv"})],
+)
+def test_columns_that_are_quoted_or_named_are_no_clauses(pairs, write, row, options):
+    content = "\n".join(row.format(f"工单{at}", text) for at, (_, text) in enumerate(ROWS))
+    found = pairs(write("a.csv", content), labels="optional", **options)
+    assert found == [(None, text) for _, text in ROWS]
+
+
+@pytest.mark.parametrize("labels", ["required", "optional"])
 @pytest.mark.parametrize("name", ["a.txt", "a.csv"])
-def test_toutiao_rows_are_not_split_at_their_commas(pairs, write, name):
-    rows = [(str(6551700932705387022 + at), *row, "足球,联赛") for at, row in enumerate(ROWS)]
-    assert pairs(write(name, lines(rows, "_!_")), label_column="2") == ROWS
+def test_toutiao_rows_are_not_split_at_their_commas(pairs, write, name, labels):
+    rows = [(str(65517 + at), "101", *row, "足球,联赛," * 9) for at, row in enumerate(ROWS)]
+    assert pairs(write(name, lines(rows, "_!_")), labels=labels) == ROWS
+
+
+def test_toutiaos_delimiter_inside_a_cell_is_text(pairs, write):
+    rows = [(label, f"1_!_101_!_a_!_{text}_!_") for label, text in ROWS]
+    assert pairs(write("a.tsv", lines([("text", "label"), *(r[::-1] for r in rows)], "\t"))) == rows
 
 
 @pytest.mark.parametrize("start", [0, 1])

@@ -1,22 +1,18 @@
-import json
-from importlib.resources import files
-
 import pyarrow as pa
 import pytest
+
+from corpora import from_arrow, sample_articles
 
 
 @pytest.fixture(scope="session")
 def articles():
     """The sample corpus, as dictionaries."""
-    parts = sorted((files("wenlei") / "sample").glob("*.jsonl"))
-    return [json.loads(line) for part in parts for line in part.read_text("utf-8").splitlines()]
+    return sample_articles()
 
 
 @pytest.fixture(scope="session")
 def frame(spark):
-    """Makes a DataFrame of one partition from dictionaries, with no Python worker."""
-    from wenlei.spark.arrow import from_arrow
-
+    """Makes a DataFrame of one partition from dictionaries."""
     return lambda rows: from_arrow(spark, pa.Table.from_pylist(rows)).coalesce(1)
 
 

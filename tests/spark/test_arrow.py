@@ -1,7 +1,8 @@
 import pyarrow as pa
 import pytest
 
-from wenlei.spark.arrow import from_arrow, to_arrow
+from corpora import from_arrow
+from wenlei.spark.arrow import to_arrow
 
 TABLE = pa.table(
     {"key": [2**63 - 1, None], "term": ["词", None], "counts": [[1.5], []], "raw": [b"\0", b""]}

@@ -82,13 +82,26 @@ def test_o8_ten_times_the_rows_take_the_driver_about_the_same_memory(spark, clas
 
 
 def test_o8_copies_of_one_text_cannot_overfill_the_sample(spark):
-    rows = [("ab"[n % 2], f"shared only{n}") for n in range(40)] * 100
+    rows = [("ab"[n % 2], f"shared only{n}") for n in range(400)]
+    with counted_corpus(spark, rows) as corpus:
+        first = corpus.sample(10**6)
+    surely_drawn = first.counts.take(first.fingerprints.argmin(keepdims=True))
+    rows += [("a", " ".join(first.terms.take(surely_drawn.columns).to_pylist()))] * 20_000
     samples = []
     for partitions in (1, 5):
         with counted_corpus(spark, rows, partitions) as corpus:
-            samples.append(corpus.sample(corpus.entries // 2))
+            samples.append(corpus.sample(10**6, most_rows=500))
     first, second = samples
-    assert 10 < first.counts.rows == len(set(first.fingerprints)) < 30
+    assert 450 < first.counts.rows < 600 and len(set(first.fingerprints)) > 10
     assert first.fingerprints.tolist() == second.fingerprints.tolist()
     spelled = [each.terms.take(each.counts.columns).to_pylist() for each in samples]
     assert spelled[0] == spelled[1] and spelled[0][::2] == ["shared"] * first.counts.rows
+
+
+@pytest.mark.parametrize("texts", [6, 100])
+def test_a_sample_of_many_copies_has_several_texts_and_their_labels_shares(spark, texts):
+    rows = [("ab"[copy < 10], f"only{n}") for n in range(texts) for copy in range(100)]
+    with counted_corpus(spark, rows * (600 // texts)) as corpus:
+        sample = corpus.sample(10**6, most_rows=2000)
+    assert len(set(sample.fingerprints)) >= min(texts, 50)
+    assert sample.counts.rows <= 2500 and sample.labels.mean() == pytest.approx(0.1, abs=0.02)

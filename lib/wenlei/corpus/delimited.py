@@ -5,6 +5,7 @@ import io
 import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from itertools import chain, islice
 
 from wenlei.corpus import columns, grids
@@ -18,6 +19,7 @@ from wenlei.text.decoding import open_text
 _DELIMITERS = "\t,;|"
 # The delimiter of the widely copied Toutiao headlines, which have no quoting.
 _TOUTIAO = "_!_"
+_TOUTIAO_ROW = re.compile(r"\d+_!_\d+(_!_((?!_!_).)*){3}", re.DOTALL)
 _SAMPLE_CHARACTERS = 1 << 20
 _REMEMBERED_LINES = 5000
 _MAX_LABEL_LENGTH = 30
@@ -30,17 +32,21 @@ def read_delimited(file: File, request: Request) -> Table | None:
     """A table whose delimiter is found from its first rows; with none, a document per line."""
     limit = request.settings.max_document_bytes
     head, lines = peek_lines(file, request)
-    filled = [line for line in head if line.strip()]
-    if file.format != "lines" and 2 * sum(_TOUTIAO in line for line in filled) > len(filled):
+    if _is_toutiao(head, file.format, request):
+        # Id, class number, class name, headline and keywords, which may be the longer.
+        settings = request.settings.defaulting(id_column="1", label_column="3", text_column="4")
+        request = replace(request, settings=settings.but(header="no"))
         split = _line_rows(lines, lambda line: line.split(_TOUTIAO))
         return grids.read_grid(split, request, file.shown, file.name, _TOUTIAO)
     delimiter = _find_delimiter(head, file.format, request)
     if delimiter is None:
         rows = _line_rows(lines, lambda line: [line])
-        request = Request(request.settings.but(header="no"), request.needs_labels, request.keep)
+        request = replace(request, settings=request.settings.but(header="no"))
         return grids.read_grid(rows, request, file.shown, file.name)
     records = _records(lines, delimiter, limit)
-    return grids.read_grid(records, request, file.shown, file.name, delimiter)
+    # A program that quotes some cells would have quoted a text with a delimiter in it.
+    typed = not any(line.startswith('"') or f'{delimiter}"' in line for line in head)
+    return grids.read_grid(records, request, file.shown, file.name, delimiter, typed)
 
 
 def peek_lines(file: File, request: Request) -> tuple[list[str], Iterator[str]]:
@@ -64,6 +70,12 @@ def peek_lines(file: File, request: Request) -> tuple[list[str], Iterator[str]]:
 def is_filler(line: str) -> bool:
     """Whether a line is blank, or the fence around a table that was pasted from Markdown."""
     return not line.strip() or _FENCE.fullmatch(line) is not None
+
+
+def _is_toutiao(head: list[str], format: str, request: Request) -> bool:
+    rows = [_TOUTIAO_ROW.fullmatch(line) is not None for line in head if line.strip()]
+    unnamed = format != "lines" and request.settings.input_format is None
+    return unnamed and 2 * sum(rows) > len(rows) and rows[0]
 
 
 def _line_rows(lines: Iterable[str], split: Callable[[str], list[str]]) -> Iterator[GridRow]:

@@ -29,9 +29,17 @@ class Spaced(list[str]):
 
 
 def read_grid(
-    rows: Iterable[GridRow], request: Request, file: str, source: str, delimiter: str = ""
+    rows: Iterable[GridRow],
+    request: Request,
+    file: str,
+    source: str,
+    delimiter: str = "",
+    typed: bool = False,
 ) -> Table | None:
-    """The table in `rows`, or None if they are all empty. `file` is its name in messages."""
+    """The table in `rows`, or None if they are all empty. `file` is its name in messages.
+
+    In `typed` rows, a delimiter may be mere punctuation.
+    """
     filled = (row for row in rows if _is_filled(row[1]))
     head = list(islice(filled, SAMPLE_ROWS))
     if not head:
@@ -40,7 +48,7 @@ def read_grid(
     at = find_header(grid, request)
     if at is None:
         header, chosen = None, _guess_columns(grid, request, file)
-        if delimiter in (",", ";") and _may_be_clauses(grid, chosen, request):
+        if typed and delimiter in (",", ";") and _may_be_clauses(grid, chosen, request):
             raise InputError(
                 f"{file}: each line may be one text with {delimiter!r} in it, or several columns. "
                 "Give --input-format lines, or the text's column number with --text-column."
@@ -162,7 +170,8 @@ def _guess_columns(grid: Grid, request: Request, file: str) -> Columns:
 
 def _may_be_clauses(grid: Grid, chosen: Columns, request: Request) -> bool:
     """Whether a column beside the text holds words that are too varied to be labels."""
-    if request.insists_on_labels or request.given("text") or request.keep:
+    described = any(map(request.given, columns.ROLES)) or request.settings.input_format
+    if request.needs_labels or request.keep or described:
         return False
     for at in set(range(len(chosen.names))) - {chosen.roles["text"]}:
         counts = Counter(_values(grid, at))

@@ -10,31 +10,31 @@ FORMATS = ("csv", "tsv", "json", "excel", "parquet", "lines", "documents")
 
 @dataclass(frozen=True)
 class InputSettings(Group):
-    text_column: str | None = setting(None, "The column of texts, by name or number.")
-    label_column: str | None = setting(None, "The column of labels, by name or number.")
-    title_column: str | None = setting(None, "The column of titles, by name or number.")
-    id_column: str | None = setting(None, "The column of ids, by name or number.")
-    encoding: str | None = setting(None, "The encoding of text files, such as gb18030 or big5.")
+    text_column: str | None = setting(None, "the column of texts, by name or number")
+    label_column: str | None = setting(None, "the column of labels, by name or number")
+    title_column: str | None = setting(None, "the column of titles, by name or number")
+    id_column: str | None = setting(None, "the column of ids, by name or number")
+    encoding: str | None = setting(None, "the encoding of text files, such as gb18030 or big5")
     input_format: str | None = setting(
         None,
-        "How to read each file: `lines` is a document per line, `documents` one per file.",
+        "how to read each file: `lines` is a document per line, `documents` one per file",
         choices=FORMATS,
     )
     header: str | None = setting(
-        None, "Whether tables have a row of column names.", choices=("yes", "no")
+        None, "whether tables have a row of column names", choices=("yes", "no")
     )
-    sheet: str | None = setting(None, "The sheet to read from a workbook.")
+    sheet: str | None = setting(None, "the sheet to read from a workbook")
     max_rejected: float = setting(
-        0.05, "Fail if more than this share of rows is unusable.", at_least=0, at_most=1
+        0.05, "fail if more than this share of rows is unusable", at_least=0, at_most=1
     )
     max_document_mb: float = setting(
-        16.0, "Reject documents that are larger than this.", above=0, at_most=256
+        16.0, "reject documents that are larger than this", above=0, at_most=256
     )
     max_unpacked_gb: float = setting(
-        20.0, "Refuse archives and compressed files that unpack to more than this.", above=0
+        20.0, "refuse archives and compressed files that unpack to more than this", above=0
     )
     scratch: str | None = setting(
-        None, "A folder or URI, seen by all workers, for input converted to Parquet."
+        None, "a folder or URI, seen by all workers, for input converted to Parquet"
     )
 
     def __post_init__(self) -> None:

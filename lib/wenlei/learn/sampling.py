@@ -1,5 +1,6 @@
 """Samples and validation splits by content, whatever the order or partitioning of the rows."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,12 @@ from wenlei.settings import WeightSettings
 from wenlei.text.counts import TermCounts
 from wenlei.text.features import Counted
 from wenlei.text.keys import KeyTable
+
+_HARDLY_SMALLER = 0.9
+# With its distinct texts under half this share of the budget, a sample is drawn again.
+_SPARSE_LOAD = 0.05
+_MOST_GROWTH = 50
+_OVERFULL = 1.25
 
 
 def in_sample(fingerprints: np.ndarray, share: float) -> np.ndarray:
@@ -49,53 +56,99 @@ class Sample(NamedTuple):
         return held_out(self.fingerprints, self.labels, low, high)
 
 
-def draw(counted: Counted, labels: np.ndarray, share: float, within: Vocabulary | None) -> Sample:
-    """One block's part of a sample, ready to travel, with all terms or those `within`."""
+class Part(NamedTuple):
+    """One block's rows of a sample, on their way to the driver. Each stands for its `copies`."""
+
+    counted: Counted
+    labels: np.ndarray
+    copies: np.ndarray
+
+
+class Budget(NamedTuple):
+    entries: int
+    rows: int
+
+    def load(self, lengths: np.ndarray, copies: np.ndarray | int = 1) -> float:
+        """How much of it rows of these lengths take."""
+        rows = np.sum(np.ones(len(lengths)) * copies)
+        return float(max(np.sum(lengths * copies) / self.entries, rows / self.rows))
+
+
+def draw(counted: Counted, labels: np.ndarray, share: float, within: Vocabulary | None) -> Part:
+    """A block's rows in the sample of this share, with all their terms or those `within`."""
     counts, terms, keys, fingerprints = counted
-    kept = np.flatnonzero(in_sample(fingerprints, share))
-    if share < 1 or within is not None:
-        kept = kept[
-            _in_order(fingerprints[kept], labels[kept], np.diff(counts.offsets)[kept], share)
-        ]
-        counts = counts.take(kept)
+    drawn = np.flatnonzero(in_sample(fingerprints, share))
+    kinds = fingerprints[drawn], labels[drawn], np.diff(counts.offsets)[drawn]
+    firsts, copies = _distinct(*kinds, np.ones(len(drawn), np.int64))
+    if share == 1 and within is None and len(firsts) > _HARDLY_SMALLER * counts.rows:
+        rows, copies = drawn, np.ones(len(drawn), np.int64)
+    else:
+        rows = drawn[firsts]
+        counts = counts.take(rows)
         used = np.zeros(len(keys), np.bool_)
         used[counts.columns] = True
         if within is not None:
             used &= within.table.find(keys) >= 0
         counts = counts.take(columns=np.where(used, np.cumsum(used) - 1, -1))
         terms, keys = terms.filter(used), keys[used]
-    return Sample(counts.narrowed(), terms, keys, labels[kept], fingerprints[kept], share)
+    return Part(Counted(counts.narrowed(), terms, keys, fingerprints[rows]), labels[rows], copies)
 
 
-def merge(parts: list[Sample]) -> Sample:
-    """One sample of all `parts`, which are freed one by one."""
-    labels = np.concatenate([part.labels for part in parts])
-    fingerprints = np.concatenate([part.fingerprints for part in parts])
-    lengths = np.concatenate([np.diff(part.counts.offsets) for part in parts])
-    share = parts[0].share
-    order, places = _in_order(fingerprints, labels, lengths, share), np.full(len(labels), -1)
-    places[order] = np.arange(len(order))
-    counts, table, terms, keys = TermCounts.room_for(lengths[order]), KeyTable(), [], []
+def sample(parts_of: Callable[[float], list[Part]], share: float, budget: Budget) -> Sample:
+    """The sample of a `share` that would fill the budget if all texts were distinct.
+
+    All copies of a text are drawn or none. Where that leaves few texts, the share is raised, and
+    where it makes too many rows, the copies are thinned.
+    """
+    while True:
+        parts = parts_of(share)
+        labels = np.concatenate([part.labels for part in parts])
+        fingerprints = np.concatenate([part.counted.fingerprints for part in parts])
+        lengths = np.concatenate([np.diff(part.counted.counts.offsets) for part in parts])
+        copies = np.concatenate([part.copies for part in parts])
+        rows, copies = _distinct(fingerprints, labels, lengths, copies)
+        growth = _SPARSE_LOAD / max(budget.load(lengths[rows]), _SPARSE_LOAD / _MOST_GROWTH)
+        # Every block may send the same texts, and that too must fit.
+        growth = min(growth, 1 / max(budget.load(lengths), 1e-9))
+        if share == 1 or growth < 2:
+            break
+        share = min(share * growth, 1.0)
+    if (load := budget.load(lengths[rows], copies)) > _OVERFULL:
+        copies = _thinned(fingerprints[rows], copies, 1 / load)
+    rows = np.repeat(rows, copies)
+    return Sample(*_gathered(parts, rows, lengths[rows]), labels[rows], fingerprints[rows], share)
+
+
+def _distinct(
+    fingerprints: np.ndarray, labels: np.ndarray, lengths: np.ndarray, copies: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """One row of each text in each class, in a sample's order, and the sum of its `copies`."""
+    order = np.lexsort((lengths, fingerprints, labels))
+    new = np.arange(len(order)) == 0
+    for key in (fingerprints, labels, lengths):
+        new[1:] |= np.diff(key[order]) != 0
+    return order[new], np.bincount(np.cumsum(new) - 1, copies[order]).astype(np.int64)
+
+
+def _thinned(fingerprints: np.ndarray, copies: np.ndarray, factor: float) -> np.ndarray:
+    """Each text keeps a copy at least, and its classes keep their proportions."""
+    texts = np.unique(fingerprints, return_inverse=True)[1]
+    most = np.ones(len(copies), np.int64)
+    np.maximum.at(most, texts, copies)
+    return np.rint(copies * np.maximum(factor, 1 / most[texts])).astype(np.int64)
+
+
+def _gathered(
+    parts: list[Part], rows: np.ndarray, lengths: np.ndarray
+) -> tuple[TermCounts, pa.Array, np.ndarray]:
+    """These `rows` of all the parts, over one list of terms. The parts are freed one by one."""
+    counts, table, terms, keys = TermCounts.room_for(lengths), KeyTable(), [], []
     while parts:
-        part = parts.pop(0)
+        part = parts.pop(0).counted
         columns, firsts = table.add(part.keys)
         terms.append(part.terms.take(firsts))
         keys.append(part.keys[firsts])
-        rows, places = np.split(places, [part.counts.rows])
-        counts.put(rows, part.counts.widened(), columns)
-    columns_are = pa.concat_arrays(terms), np.concatenate(keys)
-    return Sample(counts, *columns_are, labels[order], fingerprints[order], share)
-
-
-def _in_order(
-    fingerprints: np.ndarray, labels: np.ndarray, lengths: np.ndarray, share: float
-) -> np.ndarray:
-    """The rows in a sample's order. A part of a corpus takes a text once for each of its classes.
-
-    All copies of a text are drawn or none, so a million of them would overfill the driver.
-    """
-    order = np.lexsort((lengths, fingerprints, labels))
-    new = np.ones(len(order), np.bool_)
-    if share < 1:
-        new[1:] = (np.diff(fingerprints[order]) != 0) | (np.diff(labels[order]) != 0)
-    return order[new]
+        places = np.flatnonzero((rows >= 0) & (rows < part.counts.rows))
+        counts.put(places, part.counts.widened(), rows[places], columns)
+        rows = rows - part.counts.rows
+    return counts, pa.concat_arrays(terms), np.concatenate(keys)

@@ -26,7 +26,7 @@ from wenlei.ml.vectors import (
 from wenlei.settings import MOST_CLASSES, ClassifierSettings, TrainSettings
 from wenlei.spark.training import check_classes
 
-# One number is fitted, so more would only cost memory.
+# Two numbers are fitted, so more would only cost memory.
 _CALIBRATION_ROWS = 2000
 _NEED_NUMBERS = (
     f"labelCol must hold whole numbers from 0 to {MOST_CLASSES - 1:,}, as StringIndexer gives."

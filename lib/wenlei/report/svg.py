@@ -26,8 +26,8 @@ def text(x: float, y: float, words: str, tip: str = "", **attributes: float | st
     return element("text", escape(words), tip=tip, x=x, y=y, dy=".35em", **attributes)
 
 
-def line(x1: float, y1: float, x2: float, y2: float, colour: str, dashes: str = "none") -> str:
-    return element("line", x1=x1, y1=y1, x2=x2, y2=y2, stroke=colour, stroke_dasharray=dashes)
+def line(x1: float, y1: float, x2: float, y2: float, colour: str) -> str:
+    return element("line", x1=x1, y1=y1, x2=x2, y2=y2, stroke=colour)
 
 
 def moved(x: float, y: float, inside: str) -> str:

@@ -125,13 +125,16 @@ class Corpus:
         of those `within` a vocabulary."""
         entries = self.entries if within is None else int(within.doc_freq.sum())
         share = min(1.0, most_entries / max(entries, 1), most_rows / self.documents)
-        shared = self.spark.sparkContext.broadcast((self.numbers, share, within))
+        shared = self.spark.sparkContext.broadcast((self.numbers, within))
 
-        def draw(block: CountedBlock) -> Sample:
-            numbers, share, within = shared.value
+        def draw(share: float, block: CountedBlock) -> sampling.Part:
+            numbers, within = shared.value
             return sampling.draw(block.counted, block.classes(numbers), share, within)
 
-        return sampling.merge(self.blocks().map(draw).collect())
+        budget = sampling.Budget(most_entries, most_rows)
+        return sampling.sample(
+            lambda x: self.blocks().map(partial(draw, x)).collect(), share, budget
+        )
 
     def vectors(self, vocabulary: Vocabulary, settings: WeightSettings) -> SparkBlocks:
         """The weighted vectors, made when first used."""

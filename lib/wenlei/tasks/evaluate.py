@@ -2,11 +2,12 @@
 
 from typing import Any
 
+from wenlei.errors import listed
 from wenlei.model import profile
 from wenlei.report.page import render
 from wenlei.tasks.models import open_model, warn_of_overlap
 from wenlei.tasks.records import as_json
-from wenlei.tasks.run import Run, listed
+from wenlei.tasks.run import Run
 
 
 def perform(run: Run) -> dict[str, Any]:

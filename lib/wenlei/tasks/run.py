@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 from wenlei import __version__
 from wenlei.config import Group
 from wenlei.corpus.settings import InputSettings
-from wenlei.errors import InputError
+from wenlei.errors import InputError, listed
 from wenlei.storage import Location, needs_spark
 from wenlei.tasks.request import Request
 from wenlei.tasks.terminal import TerminalProgress
@@ -143,10 +143,6 @@ class Run(TerminalProgress):
         total = sum(stage.numTasks for stage in stages)
         done = sum(stage.numCompletedTasks for stage in stages)
         return f"{done} of {total} tasks" if total else ""
-
-
-def listed(names: list[str], most: int = 8) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
 
 
 def _is_submitted() -> bool:

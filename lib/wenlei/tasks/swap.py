@@ -104,12 +104,12 @@ class Attempt:
             # Another attempt may be tidying too, and a failure here harms no result.
             with _locked(folder, wait=False) as free, suppress(OSError):
                 ended = committed and attempt <= self._name if free is None else free
-                if state == "whole" and free is not False:
+                if state == "whole" and free is not False and (ended or not self._target.exists()):
                     while free is None and folder.exists() and time.monotonic() < deadline:
                         time.sleep(0.01)
                     self._restore(folder)
                 if ended and folder.exists():
-                    self._clear(folder, state)
+                    self._clear(folder, state, is_own=attempt == self._name)
 
     def _retire_replaced(self) -> None:
         """What this commit replaced must not come back, even if a rival has just lifted DIR."""
@@ -122,16 +122,18 @@ class Attempt:
         if not self._target.exists() and (folder / RECORD).exists():
             folder.rename(self._target)
 
-    def _clear(self, folder: Location, state: str) -> None:
+    def _clear(self, folder: Location, state: str, is_own: bool) -> None:
         if state == "new":
             # Taken in one step, with its claim, so that its owner cannot seal a part of it.
             taken = self._aside("new")
             folder.rename(taken)
             taken.delete()
         elif self._target.exists():
-            spent = self._aside("spent")
-            folder.rename(spent)
-            self._take_apart(spent)
+            if not (is_own and state == "spent"):
+                spent = self._aside("spent")
+                folder.rename(spent)
+                folder = spent
+            self._take_apart(folder)
 
     def _take_apart(self, spent: Location) -> None:
         """Move a user's files into the new result, and delete wenlei's own."""

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 from wenlei.errors import InputError
 from wenlei.settings import TextSettings
-from wenlei.tasks.run import Run, listed
+from wenlei.tasks.run import Run
 from wenlei.text.decoding import to_text
-from wenlei.text.dictionary import Entry, parse_user_dict, unusable
+from wenlei.text.dictionary import Entry, never_a_token, parse_user_dict, unusable
 from wenlei.text.features import Counter, Recipe, normalised_entries
 from wenlei.text.stopwords import chosen_stop_words
 
@@ -24,10 +24,7 @@ def entries(run: Run, path: str | None, normalise: bool) -> tuple[Entry, ...]:
     if normalise:
         found = normalised_entries(found)
     if never := unusable(found):
-        run.warn(
-            f"{path}: these words can never be one token, since text is always split at a "
-            f"character in them: {listed(never, 50)}"
-        )
+        run.warn(never_a_token(never, path))
     return tuple(found)
 
 

@@ -51,11 +51,12 @@ class TermCounts(NamedTuple):
         columns, counts, places = (np.empty(offsets[-1], np.int32) for _ in range(3))
         return TermCounts(offsets, columns, counts, places, np.empty(len(lengths), np.int32))
 
-    def put(self, rows: np.ndarray, part: "TermCounts", columns: np.ndarray) -> None:
-        """Copy row r of `part` to `rows[r]`, unless that is -1. Column c becomes `columns[c]`."""
-        kept = np.flatnonzero(rows >= 0)
-        self.words[rows[kept]] = part.words[kept]
-        _put(self.offsets[rows[kept]], self[1:4], kept, part[:4], columns)
+    def put(
+        self, places: np.ndarray, part: "TermCounts", rows: np.ndarray, columns: np.ndarray
+    ) -> None:
+        """Fill the rows at `places` with these `rows` of `part`, renaming its columns."""
+        self.words[places] = part.words[rows]
+        _put(self.offsets[places], self[1:4], rows, part[:4], columns)
 
 
 def stack(parts: Sequence[TermCounts]) -> TermCounts:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from wenlei.errors import InputError
+from wenlei.errors import InputError, listed
 
 # jieba looks for words only inside runs of these characters.
 FIRST_HAN, LAST_HAN = 0x4E00, 0x9FD5
@@ -80,6 +80,14 @@ def _refuse_misread_fields(fields: list[str]) -> None:
 
 def _looks_like_a_field(text: str) -> bool:
     return bool(_NUMBER.fullmatch(text) or _TAG.fullmatch(text))
+
+
+def never_a_token(words: list[str], source: object) -> str:
+    """The warning about a dictionary's `unusable` words."""
+    return (
+        f"{source}: these words can never be one token, since they hold a space or a "
+        f"character at which text is always split: {listed(words, 50)}"
+    )
 
 
 def unusable(entries: Iterable[Entry]) -> list[str]:

@@ -11,9 +11,7 @@ from typing import Any, TypeVar, overload
 import numba
 from numba.core.caching import FunctionCache
 
-from wenlei.text.cache import cache_folder, cached_arrays
-
-__all__ = ["cache_folder", "cached_arrays", "fingerprint", "kernel", "step"]
+from wenlei.text.cache import cache_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

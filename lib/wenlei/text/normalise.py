@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from wenlei.text.cache import cached_arrays
 from wenlei.text.codepoints import Texts
-from wenlei.text.kernels import cached_arrays, kernel, step
+from wenlei.text.kernels import kernel, step
 
 NEWLINE, SPACE = 10, 32
 DROPPED = 0

@@ -87,7 +87,7 @@ def _prefix_key(kind: int) -> np.uint64:
 
 @kernel
 def keys_of(codes: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """The key of each text: of a spelled term, or of a whole document."""
+    """The key of each spelled term."""
     keys = np.empty(len(offsets) - 1, np.uint64)
     for row in range(len(keys)):
         keys[row] = _hash(_SEED, codes, offsets[row], offsets[row + 1])

@@ -24,7 +24,7 @@ from wenlei.text.codepoints import (
     utf8_of,
 )
 from wenlei.text.cutting import boundary_model, cut_texts
-from wenlei.text.dictionary import Entry, checked, parse_user_dict, unusable
+from wenlei.text.dictionary import Entry, checked, never_a_token, parse_user_dict, unusable
 from wenlei.text.lexicon import UNTAGGED, Lexicon, indexed_tags, with_entries
 from wenlei.text.tag_model import tag_model
 from wenlei.text.tagging import Tagger, for_tagging, tag_texts
@@ -157,12 +157,7 @@ def _read_entries(path: Path) -> tuple[Entry, ...]:
 
 def warn_of_unusable(words: list[str], source: object) -> None:
     if words:
-        shown = ", ".join(words[:10]) + (f" and {len(words) - 10} more" if words[10:] else "")
-        warnings.warn(
-            f"{source}: these words can never be one token, since they hold a space or a "
-            f"character at which text is always split: {shown}",
-            stacklevel=3,
-        )
+        warnings.warn(never_a_token(words, source), stacklevel=3)
 
 
 def _one_text(text: str) -> Texts:
