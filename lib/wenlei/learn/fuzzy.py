@@ -71,8 +71,9 @@ def one_centre_each(classes: int, terms: int) -> Centres:
 
 def squared_distances(vectors: sparse.csr_array, centres: sparse.csr_array) -> np.ndarray:
     """Documents by centres. Laid out centre by centre, which NumPy sums across quickest."""
-    lengths = squared_lengths(centres)[:, None] + squared_lengths(vectors)
-    return np.maximum(lengths - 2 * lanes.dots(centres, vectors), 0).T
+    distances = squared_lengths(centres)[:, None] + squared_lengths(vectors)
+    distances -= 2 * lanes.dots(centres, vectors)
+    return np.maximum(distances, 0, out=distances).T
 
 
 def memberships(distances: np.ndarray, fuzzifier: float) -> np.ndarray:
@@ -82,12 +83,15 @@ def memberships(distances: np.ndarray, fuzzifier: float) -> np.ndarray:
 
 def _memberships_and_powers(distances: np.ndarray, m: float) -> tuple[np.ndarray, np.ndarray]:
     """u and u^m. Ratios are taken to the nearest centre, so that no power overflows."""
-    distances = np.maximum(distances, _ON_CENTRE)
-    nearness = distances.min(axis=1, keepdims=True) / distances
-    odds = np.exp(np.log(nearness) / (m - 1))
-    totals = odds.sum(axis=1, keepdims=True)
+    nearness = np.maximum(distances, _ON_CENTRE)
+    np.divide(nearness.min(axis=1, keepdims=True), nearness, out=nearness)
+    # Distances come from float32 products, so the quicker logarithm loses nothing.
+    odds = np.exp(np.log(nearness, dtype=np.float32) / np.float32(m - 1))
+    totals = odds.sum(axis=1, keepdims=True, dtype=np.float64)
     shares = odds / totals
-    return shares, shares * nearness * totals ** (1 - m)
+    nearness *= shares
+    nearness *= totals ** (1 - m)
+    return shares, nearness
 
 
 def weighted_sums(block: Block, parameters: tuple[Centres, float, bool]) -> Sums:
@@ -100,9 +104,9 @@ def weighted_sums(block: Block, parameters: tuple[Centres, float, bool]) -> Sums
         first, last = centres.rows_of(label)
         distances = squared_distances(vectors, centres.of(label))
         shares, pulls = _memberships_and_powers(distances, fuzzifier)
-        objective += float(np.sum(pulls * distances))
+        objective += float(np.einsum("ij,ij", pulls, distances))
         if (k := last - first) > 1:
-            crispness += float((np.square(shares).sum() - len(shares) / k) / (1 - 1 / k))
+            crispness += float((np.einsum("ij,ij", shares, shares) - len(shares) / k) / (1 - 1 / k))
             divided_rows += len(shares)
         weights = ((pulls if raised else shares) * (shares > _NEGLIGIBLE)).T
         parts.append(lanes.sums(weights, vectors))
