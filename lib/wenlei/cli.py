@@ -18,6 +18,8 @@ _INTERRUPTED = 130
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, print its result, and return the exit code."""
+    # After each call OpenBLAS's threads spin for a while, on the cores that the next tasks need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         parsed = arguments.parse(sys.argv[1:] if argv is None else argv)
         record = _perform(parsed)

@@ -102,12 +102,15 @@ class Corpus:
 
     def blocks(self) -> "RDD[CountedBlock]":
         """In as few tasks as fill the cores: each task sends back a whole set of sums."""
-        packed = _as_bytes(self._packed.select("piece"))
+        packed = self._pieces()
         cores = self.spark.sparkContext.defaultParallelism
         tasks = max(cores, math.ceil(self.entries / _ENTRIES_PER_TASK))
         if packed.getNumPartitions() > tasks:
             packed = packed.coalesce(tasks)
         return packed.mapPartitions(_unpack)
+
+    def _pieces(self) -> "RDD[bytes]":
+        return _as_bytes(self._packed.select("piece"))
 
     def to_frame(self, rows_of: Callable[[CountedBlock], pa.RecordBatch], schema: str) -> DataFrame:
         def convert(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -132,9 +135,9 @@ class Corpus:
             return sampling.draw(block.counted, block.classes(numbers), share, within)
 
         budget = sampling.Budget(most_entries, most_rows)
-        return sampling.sample(
-            lambda x: self.blocks().map(partial(draw, x)).collect(), share, budget
-        )
+        # A task for each stored partition: small results cost the JVM's heap much less.
+        blocks = self._pieces().mapPartitions(_unpack)
+        return sampling.sample(lambda x: blocks.map(partial(draw, x)).collect(), share, budget)
 
     def vectors(self, vocabulary: Vocabulary, settings: WeightSettings) -> SparkBlocks:
         """The weighted vectors, made when first used."""

@@ -45,6 +45,8 @@ def on_one_machine(scratch: Path) -> dict[str, str]:
         "spark.sql.warehouse.dir": str(scratch / "warehouse"),
         # With a partition per core it has nothing to merge, and it measured no faster.
         "spark.sql.adaptive.enabled": "false",
+        # A larger result is stored as a block and fetched over a socket, even within one JVM.
+        "spark.task.maxDirectResultSize": "128m",
     }
     if os.name == "posix":
         properties["spark.python.daemon.module"] = "wenlei.spark.daemon"
