@@ -16,6 +16,7 @@ from wenlei.corpus.columns import ROLES, Columns, Request
 from wenlei.corpus.parquet import PLAIN_TYPES, Dataset, value_type
 from wenlei.corpus.rows import GARBLED_SHARE, Reason
 from wenlei.errors import InputError
+from wenlei.spark.names import column_named
 from wenlei.storage import Location
 
 _BATCH_BYTES = 16 << 20
@@ -70,7 +71,7 @@ def from_catalog(spark: SparkSession, name: str, request: Request) -> tuple[Data
         raise InputError(f"table:{name} cannot be read: {cause}.") from None
     chosen = columns.choose(names, request, f"table:{name}")
     # A table's rows have no order, so a row is known by what it holds.
-    content = F.xxhash64(*(_column(names[at]) for at in chosen.roles.values()))
+    content = F.xxhash64(*(column_named(names[at]) for at in chosen.roles.values()))
     return _as_staged(table, chosen, F.concat(F.lit(f"{name}:"), F.hex(content))), chosen
 
 
@@ -175,7 +176,8 @@ def _schema(spark: SparkSession, dataset: Dataset) -> T.StructType:
 
 def _as_staged(table: DataFrame, chosen: Columns, source: Column) -> DataFrame:
     cells = [_as_text(table, chosen.name(role)) for role in ROLES]
-    cells += [source, _as_text(table, None), *(_column(chosen.names[at]) for at in chosen.kept)]
+    cells += [source, _as_text(table, None)]
+    cells += [column_named(chosen.names[at]) for at in chosen.kept]
     names = staging.field_names([chosen.names[at] for at in chosen.kept])
     staged = table.select(*(cell.alias(name) for cell, name in zip(cells, names, strict=True)))
     return staged.withColumn("decoded", F.lit(False))
@@ -184,7 +186,7 @@ def _as_staged(table: DataFrame, chosen: Columns, source: Column) -> DataFrame:
 def _as_text(table: DataFrame, name: str | None) -> Column:
     if name is None:
         return F.lit(None).cast("string")
-    value, kind = _column(name), table.schema[name].dataType
+    value, kind = column_named(name), table.schema[name].dataType
     if isinstance(kind, T.ArrayType):
         return F.array_join(value, " ")
     if isinstance(kind, T.DoubleType | T.FloatType):
@@ -193,10 +195,6 @@ def _as_text(table: DataFrame, name: str | None) -> Column:
         whole = F.when(is_whole, value.cast("long").cast("string"))
         return whole.when(~F.isnan(value), value.cast("string"))
     return value.cast("string")
-
-
-def _column(name: str) -> Column:
-    return F.col("`" + name.replace("`", "``") + "`")
 
 
 def _trimmed(name: str) -> Column:

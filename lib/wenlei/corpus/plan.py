@@ -105,6 +105,7 @@ class Plan:
     def documents(self, spark: "SparkSession") -> "DataFrame":
         """Every row: id, label, title, text, source, reason, damaged, and the kept columns."""
         from wenlei.corpus import frames
+        from wenlei.spark.tuning import is_local
 
         base = self._base or self._prepare()
         request = self._request
@@ -114,7 +115,7 @@ class Plan:
             self._note(chosen)
             sources.append(rows)
         master = str(spark.sparkContext.master)
-        is_shared = bool(request.settings.scratch) or master.partition("[")[0] == "local"
+        is_shared = bool(request.settings.scratch) or is_local(master)
         if self.parts or not sources:
             sources.append(frames.from_staged(spark, self.parts, request.keep, ship=not is_shared))
         read = [dataset.files[0].location for dataset in self._datasets]

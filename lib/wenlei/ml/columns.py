@@ -15,6 +15,7 @@ from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import NullType, NumericType, StringType, StructField, StructType
 
 from wenlei.errors import InputError
+from wenlei.spark.names import column_named
 
 Work = Callable[..., Mapping[str, pa.Array]]
 _Compute = Callable[[Sequence[pa.Array]], pa.Table]
@@ -24,7 +25,7 @@ def input_column(stage: Params, dataset: DataFrame, param: str) -> tuple[Column,
     """The column that `param` names: as it is spelled, or else as a path into a struct."""
     name = stage.getOrDefault(param)
     if _has(dataset, name):
-        column = F.col("`" + name.replace("`", "``") + "`")
+        column = column_named(name)
     elif "." in name and _has(dataset, name.partition(".")[0]):
         column = F.col(name)
     else:

@@ -51,12 +51,13 @@ def perform(run: Run) -> dict[str, Any]:
 
 def _as_written(answers: "DataFrame", has_labels: bool) -> "DataFrame":
     """The answer first. A kept column gets its own name back, unless that is taken."""
+    from wenlei.spark.names import column_named
+
     kept = [name for name in answers.columns if name.startswith(_KEPT)]
     own = [name for name in answers.columns if name not in ("label", *kept)]
     own += ["label"] * has_labels
     names = [name if name[len(_KEPT) :].lower() in own else name[len(_KEPT) :] for name in kept]
-    quoted = ("`" + name.replace("`", "``") + "`" for name in (*own, *kept))
-    return answers.select(*quoted).toDF(*own, *names)
+    return answers.select(*map(column_named, own + kept)).toDF(*own, *names)
 
 
 def _mix(answers: "DataFrame", model: Model) -> dict[str, Any]:
