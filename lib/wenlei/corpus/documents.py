@@ -9,6 +9,7 @@ from wenlei.errors import InputError
 from wenlei.text.decoding import to_text
 
 _FIRST_READ = 1 << 16
+_AT_ONCE = 256
 
 
 def read_documents(labelled: Sequence[tuple[str | None, File]], request: Request) -> Table:
@@ -24,9 +25,13 @@ def read_documents(labelled: Sequence[tuple[str | None, File]], request: Request
 def _rows(
     labelled: Sequence[tuple[str | None, File]], request: Request
 ) -> Iterator[tuple[str, Cells | Unusable]]:
-    for label, file in labelled:
-        text = _text(file, request)
-        yield file.name, text if isinstance(text, Unusable) else (label, text)
+    for start in range(0, len(labelled), _AT_ONCE):
+        batch = labelled[start : start + _AT_ONCE]
+        for _, file in batch:
+            file.will_read(_FIRST_READ)
+        for label, file in batch:
+            text = _text(file, request)
+            yield file.name, text if isinstance(text, Unusable) else (label, text)
 
 
 def _text(file: File, request: Request) -> str | Unusable:

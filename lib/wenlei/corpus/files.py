@@ -2,7 +2,9 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import BinaryIO
@@ -62,6 +64,16 @@ class File:
             return self.location.open()
         # `Location.open` and pathlib would double the time that a small file takes.
         return open(self.location.path, "rb")  # noqa: PTH123
+
+    def will_read(self, size: int) -> None:
+        """Have the system fetch the first bytes now, so that many files share one wait."""
+        if self.location.is_local and sys.platform == "linux":
+            with suppress(OSError):  # Reading it will tell.
+                descriptor = os.open(self.location.path, os.O_RDONLY | os.O_NONBLOCK)
+                try:
+                    os.posix_fadvise(descriptor, 0, size, os.POSIX_FADV_WILLNEED)
+                finally:
+                    os.close(descriptor)
 
     def check_fits_memory(self, instead: str) -> None:
         if self.location.size() > MAX_WHOLE_FILE_MB * 2**20:
