@@ -52,6 +52,17 @@ def test_linked_class_folders_are_followed_but_not_in_a_ring(read, corpus, write
     assert labels_of(read(corpus)) == sorted([*CLASSES, "体育"])
 
 
+def test_among_many_files_a_broken_link_costs_one_row(read, corpus, write):
+    texts = {f"corpus/C++/{number}.txt": f"第{number}篇文章" for number in range(600)}
+    for name, text in texts.items():
+        write(name, text)
+    (corpus / "C++" / "300a.txt").symlink_to("gone.txt")
+    rows = {row["source"]: row for row in read(corpus)}
+    assert rows.pop("corpus/C++/300a.txt")["reason"] == "unreadable file"
+    assert {name: rows[name]["text"] for name in texts} == texts
+    assert len(rows) == len(texts) + len(CLASSES)
+
+
 def test_i5_system_files_are_not_documents(read, corpus, write):
     for name in [".DS_Store", "C++/Thumbs.db", "C++/~$1.docx", "__MACOSX/C++/1.txt", "README.md"]:
         write(f"corpus/{name}", b"\0\1")
