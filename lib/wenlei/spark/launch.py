@@ -1,13 +1,10 @@
 """Starting Spark's JVM from plain Python: quickly, and with its output in a log file."""
 
-import atexit
 import os
 import shlex
-import shutil
 import sys
 import tempfile
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +17,7 @@ from wenlei.errors import InputError
 from wenlei.spark.class_archive import ClassArchive
 from wenlei.spark.java import find_java
 from wenlei.storage import sortable_name
+from wenlei.storage.scratch import scratch_folder
 from wenlei.text.cache import cache_folder
 
 _LOGS_KEPT = 20
@@ -40,14 +38,6 @@ _COMPILER = [
 ]
 # In a job of under a minute it never earns back the core that it takes.
 _QUICK_COMPILER_ONLY = ["-XX:TieredStopAtLevel=1"]
-
-
-@cache
-def scratch_folder() -> Path:
-    """A private folder that lasts as long as this process."""
-    folder = Path(tempfile.mkdtemp(prefix="wenlei-"))
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return folder
 
 
 class Jvm:

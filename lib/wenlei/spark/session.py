@@ -12,7 +12,8 @@ from pyspark.sql import SparkSession
 
 from wenlei import storage
 from wenlei.spark import tuning
-from wenlei.spark.launch import Jvm, scratch_folder
+from wenlei.spark.launch import Jvm
+from wenlei.storage.scratch import scratch_folder
 
 _jvm: Jvm | None = None
 # The context that `start` made, and how many calls of `start` have yet to `stop`.
