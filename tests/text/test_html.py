@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import time
 
 import pyarrow as pa
 import pytest
@@ -98,3 +99,87 @@ def test_a_stray_closing_sign_does_not_join_lines():
     texts = pa.array(["标题\n正文ong>开头\n<a\nhref=x>结尾</a>"])
     [text] = strip_pages(pa.nulls(1, pa.string()), texts)[1].to_pylist()
     assert text.split("\n") == ["标题", "正文ong>开头", "结尾"]
+
+
+BODY = (
+    '<html><head><title>包裹查询</title></head><body><div class="top"><a href="/">首页</a> '
+    '<a track_id="nav_login" href="/login">登录</a></div>\n'
+    "<p>快递三天\n没有更新位置。</p></body></html>"
+)
+
+
+@pytest.mark.parametrize(
+    "preamble",
+    [
+        "<!-- saved from url=(0014)about:internet -->\n",
+        "\ufeff",
+        "\ufeff\n<!-- 一 --><!-- 二 -->\n<!DOCTYPE html>",
+        '<meta charset="utf-8">\n<link rel="icon" href="a.ico">',
+        "<script>var page_id = 1</script>",
+        '<!--[if IE 8]><html class="old"><![endif]-->',
+    ],
+)
+def test_what_stands_before_a_page_and_shows_nothing_changes_nothing(preamble):
+    assert strip(preamble + BODY) == strip(BODY) == ("包裹查询", "快递三天 没有更新位置。")
+
+
+def test_a_question_about_a_page_keeps_its_lines():
+    assert (
+        strip("为什么不显示\n第二行 <html><p>你好</p></html>")[1].split("\n")[0] == "为什么不显示"
+    )
+
+
+@pytest.mark.parametrize(
+    "tag",
+    [
+        '<a track_id="nav_login" class="x">',
+        '<span data-v-3f2a1 data-x1="1">',
+        '<div @click="open" :key="1">',
+        '<?xml:namespace prefix = o ns = "urn:schemas" /><![if !supportLists]><time>',
+    ],
+)
+def test_no_tag_of_a_fragment_is_left_in_its_text(tag):
+    assert strip(f"<p>请{tag}登录</p>")[1].split() in (["请登录"], ["请", "登录"])
+
+
+ARTICLE = "央行今天宣布下调存款利率，多家银行随后跟进，债券基金的净值普遍上涨。" * 3
+
+
+def test_a_news_page_opens_with_its_article():
+    links = "".join(f'<li><a href="/{name}">{name}</a></li>' for name in ("体育", "娱乐", "汽车"))
+    page = f"""<html><body><div class="hd"><ul>{links}</ul></div>
+        <div><a href="/">首页</a> &gt; <a href="/money">财经</a> &gt; 正文</div>
+        <div class="post"><h1>降息</h1><p>{ARTICLE}</p></div>
+        <div class="sidebar">热门推荐</div><div class="copyright">版权所有</div></body></html>"""
+    assert strip(page)[1].split() == ["降息", ARTICLE]
+
+
+def test_an_article_that_is_taken_for_a_side_bar_is_kept():
+    page = f'<html><body><p>财经</p><div class="sidebar"><p>{ARTICLE}</p></div></body></html>'
+    assert ARTICLE in strip(page)[1]
+
+
+MANY = 60_000
+ODD_MARKUP = {
+    "line breaks": "\n" * MANY,
+    "spaces": " " * MANY + "\n" * MANY + "完",
+    "br": "<br>" * MANY,
+    "signs": "<" * MANY + "<a " * MANY,
+    "open comments": "<!--" * MANY,
+    "open quotes": '<a b="' * MANY,
+    "nested blocks": "<div>字" * MANY,
+    "nested lists": "<ul><li>字" * MANY,
+    "misnested": "<span><div>字</span></div>" * MANY,
+    "open formatting": "".join(f"<b id={n}>" for n in range(3000)) + "<p>字" * 3000,
+    "attributes": "<p " + " ".join(f"a{n}=1" for n in range(2 * MANY)) + ">",
+}
+
+
+@pytest.mark.parametrize("opening", ["", "<html><body>"], ids=["fragment", "page"])
+@pytest.mark.parametrize("kind", ODD_MARKUP)
+def test_odd_markup_takes_no_quadratic_time(kind, opening):
+    started = time.process_time()
+    text = strip(f"{opening}<p>你好</p>{ODD_MARKUP[kind]}")[1]
+    assert time.process_time() - started < 3
+    assert text.startswith("你好")
+    assert text.count("字") == ODD_MARKUP[kind].count("字")

@@ -1,4 +1,4 @@
-"""Format 1: a model as Parquet tables and a manifest. `docs/model.md` describes them."""
+"""A model as Parquet tables and a manifest. `docs/model.md` describes them."""
 
 from typing import Any
 
@@ -13,6 +13,7 @@ from wenlei.settings import TrainSettings
 from wenlei.text.dictionary import Entry
 from wenlei.text.features import Recipe
 from wenlei.text.normalise import Folding
+from wenlei.text.rules import stored_rules
 
 _DICTIONARY = pa.schema([("word", pa.string()), ("freq", pa.int64()), ("tag", pa.string())])
 
@@ -41,6 +42,7 @@ def to_stored(model: Model) -> tuple[dict[str, pa.Table], dict[str, Any]]:
     tables["dictionary"] = pa.Table.from_pylist([e._asdict() for e in recipe.entries], _DICTIONARY)
     manifest = {
         "settings": model.settings.as_dict(),
+        "text_rules": recipe.text_rules,
         "class_sizes": model.class_sizes,
         "calibration": model.calibration._asdict(),
         "seen_share": model.seen.share,
@@ -67,7 +69,7 @@ def from_stored(tables: dict[str, pa.Table], manifest: dict[str, Any]) -> Model:
     )
     return Model(
         settings,
-        Recipe.of(settings, entries, folding),
+        Recipe.of(settings, entries, folding, stored_rules(manifest)),
         tuple(tables["stop_words"]["word"].to_pylist()),
         Vocabulary(terms, doc_freq, occurrences, sum(sizes.values()), len(sizes)),
         Scorer(table, floors, biases, owners),

@@ -15,17 +15,20 @@ from wenlei.text.features import Recipe
 from wenlei.text.html import strip_pages
 from wenlei.text.occurrences import spell
 from wenlei.text.parts_of_speech import words_and_tags
+from wenlei.text.rules import TEXT_RULES
 from wenlei.text.segmenter import shared_segmenter
 from wenlei.text.stopwords import stop_keys
 
 
-def tokens(text: Column, entries: tuple[Entry, ...], strip_html: bool = False) -> Column:
+def tokens(
+    text: Column, entries: tuple[Entry, ...], strip_html: bool = False, text_rules: int = TEXT_RULES
+) -> Column:
     """jieba's tokens, as `array<string>`."""
 
     def cut(texts: pa.Array) -> pa.Array:
         return shared_segmenter(entries).cut_batch(texts)
 
-    return _on_arrow(cut, "array<string>", strip_html)(text)
+    return _on_arrow(cut, "array<string>", strip_html, text_rules)(text)
 
 
 def tagged_tokens(
@@ -33,6 +36,7 @@ def tagged_tokens(
     entries: tuple[Entry, ...],
     patterns: tuple[str, ...] = (),
     strip_html: bool = False,
+    text_rules: int = TEXT_RULES,
 ) -> tuple[Column, Column]:
     """jieba.posseg's words and their tags, each `array<string>`; only `patterns`', if given."""
 
@@ -47,7 +51,7 @@ def tagged_tokens(
         by_row = pa.concat_arrays(lists).take(places.reshape(2, -1).T.ravel())
         return pa.ListArray.from_arrays(np.append(places[::2], np.int32(len(places))), by_row)
 
-    both = _on_arrow(tag, "array<array<string>>", strip_html)(text)
+    both = _on_arrow(tag, "array<array<string>>", strip_html, text_rules)(text)
     return both[0], both[1]
 
 
@@ -64,7 +68,7 @@ def terms(text: Column, recipe: Recipe, stop_words: Sequence[str]) -> Column:
             lists.append(pa.ListArray.from_arrays(offsets, spelled))
         return pa.concat_arrays(lists)
 
-    return _on_arrow(find, "array<string>", strip_html=False)(text)
+    return _on_arrow(find, "array<string>")(text)
 
 
 class _Converted(pd.Series):
@@ -78,11 +82,16 @@ class _Converted(pd.Series):
         return self
 
 
-def _on_arrow(work: Callable[[pa.Array], Any], schema: str, strip_html: bool) -> Any:
+def _on_arrow(
+    work: Callable[[pa.Array], Any],
+    schema: str,
+    strip_html: bool = False,
+    text_rules: int = TEXT_RULES,
+) -> Any:
     def convert(series: pd.Series) -> Any:
         texts = pa.array(series, pa.string(), from_pandas=True)
         if strip_html:
-            texts = strip_pages(pa.nulls(len(texts), pa.string()), texts)[1]
+            texts = strip_pages(pa.nulls(len(texts), pa.string()), texts, text_rules)[1]
         return _Converted(pd.arrays.ArrowExtensionArray(work(texts)))
 
     convert.__annotations__ = {}

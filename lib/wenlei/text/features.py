@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from wenlei.settings import TextSettings
 from wenlei.text.codepoints import Texts, decode, encode, texts_of
+from wenlei.text.contacts import blank_id_like
 from wenlei.text.counts import TermCounts, stack, tally
 from wenlei.text.dictionary import Entry
 from wenlei.text.html import strip_pages
@@ -18,7 +19,9 @@ from wenlei.text.normalise import Documents, Folding, default_folding, normalise
 from wenlei.text.occurrences import Occurrences, find_occurrences, fingerprints, keys_of, spell
 from wenlei.text.parts_of_speech import wanted_tags
 from wenlei.text.private import blank_private
+from wenlei.text.rules import FIRST_RULES, TEXT_RULES
 from wenlei.text.segmenter import shared_segmenter
+from wenlei.text.spacing import join_spaced
 from wenlei.text.travel import TravelsLight
 
 # Text goes through all kernels in chunks that stay in the processor's cache.
@@ -36,10 +39,14 @@ class Recipe(TravelsLight):
     first_line_title: bool = True
     strip_html: bool = True
     folding: Folding = field(default_factory=default_folding, compare=False)
+    text_rules: int = TEXT_RULES
 
     @staticmethod
     def of(
-        settings: TextSettings, entries: tuple[Entry, ...], folding: Folding | None = None
+        settings: TextSettings,
+        entries: tuple[Entry, ...],
+        folding: Folding | None = None,
+        text_rules: int = TEXT_RULES,
     ) -> "Recipe":
         return Recipe(
             entries,
@@ -49,6 +56,7 @@ class Recipe(TravelsLight):
             settings.first_line_title,
             settings.strip_html,
             folding or default_folding(),
+            text_rules,
         )
 
     @cached_property
@@ -58,12 +66,15 @@ class Recipe(TravelsLight):
     def scan(self, titles: pa.Array, texts: pa.Array) -> Iterator[tuple[Documents, Occurrences]]:
         """The normalised documents and the occurrences of their terms, a chunk at a time."""
         if self.strip_html:
-            titles, texts = strip_pages(titles, texts)
+            titles, texts = strip_pages(titles, texts, self.text_rules)
         step = max(1, len(texts) * _CHUNK_BYTES // max(texts.nbytes, 1))
         for start in range(0, len(texts), step):
             pair = decode(titles.slice(start, step)), decode(texts.slice(start, step))
+            if self.text_rules != FIRST_RULES:
+                for part in pair:
+                    join_spaced(*part)
             documents = normalise(*pair, self._table, self.first_line_title)
-            blank_private(*documents.texts)
+            blank_private(documents.texts, self.text_rules)
             yield documents, self._occurrences(documents)
 
     def count(
@@ -165,14 +176,18 @@ def normalised_entries(entries: Sequence[Entry]) -> list[Entry]:
 
 
 def without_private(texts: pa.Array) -> list[str]:
-    """The texts as typed, with an asterisk for each character of a private number or address."""
+    """The texts as typed, with an asterisk for each character of a contact detail or an id."""
     codes, offsets = decode(texts)
     table = default_folding().table()
-    folded = np.where(codes < len(table), table[np.minimum(codes, len(table) - 1)], codes)
+    joined = codes.copy()
+    join_spaced(joined, offsets)
+    folded = np.where(joined < len(table), table[np.minimum(joined, len(table) - 1)], joined)
     # Characters that normalising drops or merges must not hide a number from the search.
     blank = folded <= ord(" ")
     kept = np.flatnonzero((folded != 0) & ~(blank & np.roll(blank, 1) & np.roll(folded != 0, 1)))
-    searched = folded[kept]
-    blank_private(searched, np.searchsorted(kept, offsets))
-    codes[kept[searched != folded[kept]]] = ord("*")
+    searched, ids = (Texts(folded[kept], np.searchsorted(kept, offsets)) for _ in range(2))
+    # Each on its own copy: what is left of an id without its digits no longer looks like one.
+    blank_private(searched)
+    blank_id_like(ids)
+    codes[kept[(searched.codes != folded[kept]) | (ids.codes != folded[kept])]] = ord("*")
     return _strings(Texts(codes, offsets)).to_pylist()

@@ -2,11 +2,14 @@
 
 import html
 import re
-from functools import partial
 from html.entities import html5
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+
+from wenlei.text.extraction import extract
+from wenlei.text.rules import FIRST_RULES, TEXT_RULES
 
 _ELEMENTS = (
     "a|abbr|article|aside|b|big|blockquote|body|br|button|caption|center|cite|code|dd|del|div|dl|"
@@ -15,18 +18,48 @@ _ELEMENTS = (
     "select|small|source|span|strong|style|sub|sup|svg|table|tbody|td|textarea|tfoot|th|thead|"
     "title|tr|u|ul|video"
 )
-_PAGE = re.compile(r"\s*(<\?xml|<!doctype\s+html|<html[\s>]|<head[\s>]|<body[\s>])", re.IGNORECASE)
-# What prose and formulas never hold. `a<b and c>d` has the shape of a tag, but none of these.
-_MARKUP = re.compile(
-    rf"</(?:{_ELEMENTS})\s*>|<(?:br|hr|p|div|li)\s*/?>|<(?:{_ELEMENTS})\s+[a-z-]+=[^<>]+>",
-    re.IGNORECASE,
+_RARER_ELEMENTS = (
+    "address|area|audio|base|bdi|bdo|canvas|col|colgroup|details|dfn|dir|fieldset|kbd|legend|map|"
+    "marquee|menu|nobr|param|picture|q|rp|rt|ruby|samp|strike|summary|time|tt|var|wbr"
 )
-# A `<` that opens no closing tag, no known element and no tag with an attribute's value.
-_NO_TAG = re.compile(
-    rf"<(?!!--|!doctype|/[a-z][\w:-]*\s*>|(?:{_ELEMENTS})(?:\s+[a-z-]+)?\s*/?>"
-    r"|[a-z][\w:-]*\s[a-z\s:-]+=[^<>]*>)",
-    re.IGNORECASE,
+_PAGE_TAG = re.compile(r"<\?xml(?!:)|<!doctype\s+html|<(?:html|head|body)[\s>]", re.IGNORECASE)
+_FIRST_PAGE = re.compile(
+    r"\s*(<\?xml|<!doctype\s+html|<html[\s>]|<head[\s>]|<body[\s>])", re.IGNORECASE
 )
+_INVISIBLE = "\ufeff\u200b\0 \t\r\n"
+
+
+class _Syntax(NamedTuple):
+    """`markup` is what prose and formulas never hold, and `no_tag` a `<` that is only a sign.
+
+    `a<b and c>d` has the shape of a tag, but is no closing tag, no known element alone and no
+    tag with an attribute's value.
+    """
+
+    markup: re.Pattern[str]
+    no_tag: re.Pattern[str]
+
+    @staticmethod
+    def of(elements: str, first_names: str, names: str, declarations: str) -> "_Syntax":
+        """`first_names` and `names` match what stands before a tag's first `=`."""
+        markup = (
+            rf"</(?:{elements})\s*>|<(?:br|hr|p|div|li)\s*/?>|<(?:{elements}){first_names}=[^<>]+>"
+        )
+        no_tag = (
+            rf"<(?!{declarations}|/[a-z][\w:-]*\s*>|(?:{elements})(?:\s+[a-z-]+)?\s*/?>"
+            rf"|[a-z][\w:-]*{names}=[^<>]*>)"
+        )
+        return _Syntax(re.compile(markup, re.IGNORECASE), re.compile(no_tag, re.IGNORECASE))
+
+
+_FIRST_SYNTAX = _Syntax.of(_ELEMENTS, r"\s+[a-z-]+", r"\s[a-z\s:-]+", "!--|!doctype")
+_SYNTAX = _Syntax.of(
+    f"{_ELEMENTS}|{_RARER_ELEMENTS}",
+    first_names=r"\s+[a-z_:@][a-z0-9_:.-]*",
+    names=r"\s[a-z0-9\s_:.@#-]+",
+    declarations=r"!--|!doctype|(?:!\[(?:end)?if|\?xml)[^<>]*>",
+)
+_LINE_BREAK = re.compile(r"(<[^<>]*+>)(?:(?=\s*+<)\s*\n)?|\r?\n")
 # Elements whose contents are dropped. Left open, each would take the rest of the text with it.
 _DROPPED = re.compile(
     r"<(title|script|style|noscript|template|iframe|svg|select|textarea|button|nav|aside)\b|<!--",
@@ -34,26 +67,22 @@ _DROPPED = re.compile(
 )
 _CDATA = re.compile(r"<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.DOTALL)
 _ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,30});")
-_NO_TEXT = "title, script, style, noscript, template, iframe, svg"
-_NOT_CONTENT = (
-    f"{_NO_TEXT}, select, button, nav, aside, "
-    "body > header, body > footer, [role=navigation], [role=banner], [role=contentinfo], "
-    ".nav, .navbar, .menu, .breadcrumb, .footer, #nav, #menu, #footer"
-)
 
 
-def strip_pages(titles: pa.Array, texts: pa.Array) -> tuple[pa.Array, pa.Array]:
+def strip_pages(
+    titles: pa.Array, texts: pa.Array, rules: int = TEXT_RULES
+) -> tuple[pa.Array, pa.Array]:
     """Titles and texts without markup or entities. A page's `<title>` fills a missing title."""
     new_titles, new_texts = {}, {}
     for row in _rows_with_signs(titles):
         title = titles[row].as_py()
-        if title is not None and (plain := _to_plain(title)[1]) != title:
+        if title is not None and (plain := _to_plain(title, rules)[1]) != title:
             new_titles[row] = plain
     for row in _rows_with_signs(texts):
         text = texts[row].as_py()
         if text is None:
             continue
-        page_title, plain = _to_plain(text)
+        page_title, plain = _to_plain(text, rules)
         if plain != text:
             new_texts[row] = plain
         if page_title and not (titles[row].as_py() or "").strip():
@@ -61,19 +90,34 @@ def strip_pages(titles: pa.Array, texts: pa.Array) -> tuple[pa.Array, pa.Array]:
     return _replaced(titles, new_titles), _replaced(texts, new_texts)
 
 
-def _to_plain(text: str) -> tuple[str, str]:
+def _to_plain(text: str, rules: int) -> tuple[str, str]:
     """The title, which may be empty, and the text."""
-    if _PAGE.match(text):
-        return _extract(_without_cdata(text))
-    if _MARKUP.search(text) and _MARKUP.search(closed := _escape_unclosed(_without_cdata(text))):
-        # A fragment is often typed text with a few tags, whose lines and `a<b` must survive.
-        return _extract(_NO_TAG.sub("&lt;", closed), keep_lines=True)
+    syntax = _FIRST_SYNTAX if rules == FIRST_RULES else _SYNTAX
+    if rules != FIRST_RULES and _is_page(text):
+        return extract(_without_cdata(text.lstrip(_INVISIBLE), syntax), rules, is_page=True)
+    if rules == FIRST_RULES and _FIRST_PAGE.match(text):
+        return extract(_without_cdata(text, syntax), rules, is_page=True)
+    if syntax.markup.search(text):
+        closed = _escape_unclosed(_without_cdata(text, syntax))
+        if syntax.markup.search(closed):
+            # A fragment is often typed text with a few tags, whose lines and `a<b` must survive.
+            markup = _LINE_BREAK.sub(_line_break, syntax.no_tag.sub("&lt;", closed))
+            return extract(markup, rules, is_page=False)
     return "", _ENTITY.sub(_character, text)
 
 
-def _without_cdata(markup: str) -> str:
+def _is_page(text: str) -> bool:
+    """Whether a page opens here, at once or after what shows nothing, such as a comment."""
+    opening = _PAGE_TAG.search(text) and _PAGE_TAG.search(_escape_unclosed(text))
+    if not opening:
+        return False
+    preamble = opening.string[: opening.start()].lstrip(_INVISIBLE)
+    return not preamble or not extract(preamble, TEXT_RULES, is_page=False)[1].strip(_INVISIBLE)
+
+
+def _without_cdata(markup: str, syntax: _Syntax) -> str:
     """An HTML parser takes XML's CDATA sections for comments."""
-    return _CDATA.sub(lambda section: _NO_TAG.sub("&lt;", section[1]), markup)
+    return _CDATA.sub(lambda section: syntax.no_tag.sub("&lt;", section[1]), markup)
 
 
 def _escape_unclosed(fragment: str) -> str:
@@ -94,22 +138,7 @@ def _character(entity: re.Match[str]) -> str:
 
 def _line_break(found: re.Match[str]) -> str:
     """A typed line break becomes a tag. One inside a tag, or between two, is only layout."""
-    return found[1] or found[2] or "<br>"
-
-
-def _extract(markup: str, keep_lines: bool = False) -> tuple[str, str]:
-    from resiliparse.extract.html2text import extract_plain_text
-    from resiliparse.parse.html import HTMLTree
-
-    if keep_lines:
-        markup = re.sub(r"(<[^<>]*+>)\s*\n(?=\s*<)|(<[^<>]*+>)|\r?\n", _line_break, markup)
-    tree = HTMLTree.parse(markup)
-    title = (tree.title or "").strip()
-    # resiliparse's own search for the main content can drop all of a short or unusual page.
-    extract = partial(extract_plain_text, tree, list_bullets=False, alt_texts=False)
-    content = extract(skip_elements=_NOT_CONTENT.split(", "))
-    # A restaurant's page may have all its text under `class="menu"`.
-    return title, content if content.strip() else extract(skip_elements=_NO_TEXT.split(", "))
+    return found[1] or "<br>"
 
 
 def _rows_with_signs(strings: pa.Array) -> list[int]:

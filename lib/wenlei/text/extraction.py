@@ -1,0 +1,105 @@
+"""The title and the text of HTML, by resiliparse."""
+
+import re
+from collections import Counter
+from itertools import dropwhile
+from typing import Any
+
+from wenlei.text.rules import FIRST_RULES
+
+_NO_TEXT = ("title", "script", "style", "noscript", "template", "iframe", "svg")
+_NOT_CONTENT = (
+    *_NO_TEXT,
+    *("select", "button", "nav", "aside", "body > header", "body > footer"),
+    *("[role=navigation]", "[role=banner]", "[role=contentinfo]"),
+    *(".nav", ".navbar", ".menu", ".breadcrumb", ".footer", "#nav", "#menu", "#footer"),
+)
+_LONGEST_MENU_LINE = 80
+_WORD = re.compile(r"\w+")
+
+# Once opened, each of these matches, if only at the end of the text. So nothing is read twice.
+_TOKEN = re.compile(
+    r"<!--.*?(?:-->|\Z)|<(?P<code>script|style)\b.*?(?:</(?P=code)\s*>|\Z)"
+    r"|<(?P<closes>/?)(?P<name>[a-z][^\s/>]*+)"
+    r"""(?P<attributes>(?:=\s*+"[^"]*+"|=\s*+'[^']*+'|[^>])*+)(?:>|\Z)""",
+    re.IGNORECASE | re.DOTALL,
+)
+_ATTRIBUTE = re.compile(r"""[^\s/=]++(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|\S*+))?""")
+# These have no end tag, or are closed by the next of their kind.
+_NEVER_NESTED = re.compile("a|area|br|col|d[dt]|embed|hr|img|input|li|link|meta|option|p|t[dhr]")
+# The parser opens each of these again in every later paragraph, until it is closed.
+_FORMATTING = re.compile("b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u")
+_BLOCK = re.compile("article|blockquote|br|d[dlt]|div|h[1-6r]|li|p|pre|section|t[dhr]|table|[ou]l")
+_DEEPEST = 300
+_FORMATTING_DEPTH = 10
+_MOST_ATTRIBUTES = 200
+
+
+def extract(markup: str, rules: int, is_page: bool) -> tuple[str, str]:
+    """The title, which may be empty, and the text: of a page, its main content."""
+    from resiliparse.parse.html import HTMLTree
+
+    if rules != FIRST_RULES and _is_tangled(markup):
+        markup = _TOKEN.sub(_flattened, markup)
+    tree = HTMLTree.parse(markup)
+    content = _main_content(tree) if is_page and rules != FIRST_RULES else _text(tree, _NOT_CONTENT)
+    # A restaurant's page may have all its text under `class="menu"`.
+    return (tree.title or "").strip(), content if content.strip() else _text(tree, _NO_TEXT)
+
+
+def _text(tree: Any, skipped: tuple[str, ...], main_content: bool = False) -> str:
+    from resiliparse.extract.html2text import extract_plain_text
+
+    return extract_plain_text(
+        tree,
+        main_content=main_content,
+        list_bullets=False,
+        alt_texts=False,
+        skip_elements=list(skipped),
+    )
+
+
+def _main_content(tree: Any) -> str:
+    # resiliparse's search for the main content can drop all of a short or unusual page.
+    whole, main = (
+        len("".join(_text(tree, (*_NOT_CONTENT, "a"), main_content).split()))
+        for main_content in (False, True)
+    )
+    content = _text(tree, _NOT_CONTENT, main_content=main > whole / 2)
+    links = tree.document.query_selector_all("a[href]")
+    linked = {word for link in links for word in _WORD.findall(link.text)}
+
+    def is_menu(line: str) -> bool:
+        words = _WORD.findall(line)
+        return len(line) <= _LONGEST_MENU_LINE and 2 * sum(w in linked for w in words) >= len(words)
+
+    # It also leaves trails such as 首页 > 新闻 > 正文, just where words weigh the most.
+    return "\n".join(dropwhile(is_menu, content.split("\n"))) or content
+
+
+def _is_tangled(markup: str) -> bool:
+    """Whether elements nest so deep, or hold so many attributes, that parsing is quadratic."""
+    unclosed: Counter[str] = Counter()
+    depth = 0
+    for _, closes, name, attributes in _TOKEN.findall(markup):
+        is_long = len(attributes) > _MOST_ATTRIBUTES
+        if is_long and len(_ATTRIBUTE.findall(attributes)) > _MOST_ATTRIBUTES:
+            return True
+        name = name.lower()
+        if not name or _NEVER_NESTED.fullmatch(name) or (closes and not unclosed[name]):
+            continue
+        change = -1 if closes else 1
+        unclosed[name] += change
+        depth += change * (_FORMATTING_DEPTH if _FORMATTING.fullmatch(name) else 1)
+        if depth > _DEEPEST:
+            return True
+    return False
+
+
+def _flattened(token: re.Match[str]) -> str:
+    """All that is kept of tangled markup is its title, its text and its line breaks."""
+    name = (token["name"] or "").lower()
+    if name == "title":
+        return f"<{token['closes']}title>"
+    # An empty comment, or the text on either side could join into a new tag.
+    return "<br>" if _BLOCK.fullmatch(name) else "<!---->"
