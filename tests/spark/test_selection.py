@@ -1,10 +1,13 @@
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 from chispa import assert_df_equality
 from scipy.stats import chi2_contingency
 from sklearn.metrics import mutual_info_score
 
-from corpora import counted_corpus
+import wenlei
+from corpora import counted_corpus, write_rows
+from wenlei import cli
 from wenlei.settings import SCORES, SelectionSettings
 from wenlei.spark import selection
 from wenlei.spark.counts import SCHEMA, TermFilter, TermTable, class_counts, term_table
@@ -158,3 +161,16 @@ def test_s2_ties_across_the_cut_off_go_by_term_at_any_partitioning(spark):
         with counted_corpus(spark, rows, partitions) as corpus:
             table = term_table(corpus, TermFilter(min_df=2))
             assert selected(table, features=20) == sorted(tied)[:20]
+
+
+def test_a_latin_term_of_one_document_is_in_the_term_table_alone(spark, tmp_path):
+    texts = ["快递 app " + "k3j9a2m7 " * 5, "快递 包裹", "退款 app", "退款 到账"]
+    source = write_rows(tmp_path / "in.parquet", zip("甲甲乙乙", texts, strict=True))
+    cli.run(["select", source, "--output", str(tmp_path / "terms")])
+    assert "k3j9a2m7" in pq.read_table(tmp_path / "terms")["term"].to_pylist()
+    cli.run(["train", source, "--model", str(tmp_path / "model"), "--classifier", "bayes"])
+    assert {"app", "k3j9a2m7"} & set(wenlei.load(tmp_path / "model").terms) == {"app"}
+    cli.run(["cluster", source, "--output", str(tmp_path / "topics"), "--k", "2", "--min-df", "1"])
+    report = (tmp_path / "topics/_report.html").read_text("utf-8")
+    assert "包裹" in report
+    assert "k3j9a2m7" not in report

@@ -41,7 +41,7 @@ class _Params(Declared):
 
 
 class TermSelector(_Params, Learner):
-    """Ranks terms as `wenlei select` does, and keeps the best."""
+    """Ranks terms as `wenlei train` does, and keeps the best."""
 
     def _learn(self, dataset: DataFrame) -> "TermSelectorModel":
         settings = SelectSettings.of(self._values())
@@ -49,7 +49,7 @@ class TermSelector(_Params, Learner):
         documents = dataset.select(*columns).toDF("id", "label", "tokens")
         with Corpus(documents.where("label is not null"), _TokenCounter) as corpus:
             check_classes(corpus)
-            table = term_table(corpus, TermFilter.of(settings, ()))
+            table = term_table(corpus, TermFilter.of(settings, ())._replace(lone_ids=False))
             return TermSelectorModel._of(require_terms(select(table, settings)).vocabulary)
 
 

@@ -20,6 +20,7 @@ from wenlei.settings import KINDS, ClusterSettings, SelectSettings, TrainSetting
 from wenlei.spark.corpus import Corpus, CountedBlock
 from wenlei.text.codepoints import decode
 from wenlei.text.occurrences import kinds_of
+from wenlei.text.private import could_be_ids
 from wenlei.text.stopwords import stop_keys
 
 SCHEMA = (
@@ -35,19 +36,24 @@ _MOST_BUCKETS = 2048
 
 
 class TermFilter(NamedTuple):
-    """The terms that may be selected."""
+    """The terms that may be selected.
+
+    `lone_ids` lets in terms that occur in a single document and could be someone's id. They
+    belong in a table of all terms, but never in a model, which is handed to others.
+    """
 
     kinds: tuple[str, ...] = KINDS
     stop_words: Sequence[str] = ()
     min_df: int = 1
     max_df: float = 1.0
+    lone_ids: bool = True
 
     @staticmethod
     def of(
         settings: TrainSettings | SelectSettings | ClusterSettings, stop_words: Sequence[str]
     ) -> "TermFilter":
-        kinds = settings.kinds or KINDS
-        return TermFilter(kinds, stop_words, settings.min_df or 1, settings.max_df)
+        kinds, lone_ids = settings.kinds or KINDS, isinstance(settings, SelectSettings)
+        return TermFilter(kinds, stop_words, settings.min_df or 1, settings.max_df, lone_ids)
 
 
 class TermTable(NamedTuple):
@@ -144,7 +150,11 @@ def _usable(counted: Contingency, wanted: TermFilter) -> Contingency:
 
 def _within_limits(counted: Contingency, documents: int, wanted: TermFilter) -> np.ndarray:
     doc_freq = counted.cells.sum(axis=1)
-    return np.flatnonzero((doc_freq >= wanted.min_df) & (doc_freq / documents <= wanted.max_df))
+    within = (doc_freq >= wanted.min_df) & (doc_freq / documents <= wanted.max_df)
+    if not wanted.lone_ids:
+        lone = np.flatnonzero(within & (doc_freq == 1))
+        within[lone] = ~could_be_ids(*decode(counted.terms.take(lone)))
+    return np.flatnonzero(within)
 
 
 def _merged(
