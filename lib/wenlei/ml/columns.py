@@ -12,13 +12,23 @@ from pyspark.ml.param import Params
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import to_arrow_schema
-from pyspark.sql.types import NullType, NumericType, StringType, StructField, StructType
+from pyspark.sql.types import (
+    ArrayType,
+    MapType,
+    NullType,
+    NumericType,
+    StringType,
+    StructField,
+    StructType,
+)
 
 from wenlei.errors import InputError
+from wenlei.spark import cells
 from wenlei.spark.names import column_named
 
 Work = Callable[..., Mapping[str, pa.Array]]
 _Compute = Callable[[Sequence[pa.Array]], pa.Table]
+_COLUMNAR_UDFS = "spark.sql.execution.arrow.pythonUDF.columnarInput.enabled"
 
 
 def input_column(stage: Params, dataset: DataFrame, param: str) -> tuple[Column, StructField]:
@@ -34,6 +44,12 @@ def input_column(stage: Params, dataset: DataFrame, param: str) -> tuple[Column,
             f"{', '.join(dataset.columns)}."
         )
     return column, dataset.select(column).schema[0]
+
+
+def has_strings(dataset: DataFrame, name: str) -> bool:
+    """Whether there is one column of this name, and it holds strings."""
+    found = [field.dataType for field in dataset.schema if field.name.lower() == name.lower()]
+    return found == [StringType()] and _has(dataset, name)
 
 
 def wrong_type(param: str, field: StructField, wanted: str) -> InputError:
@@ -52,10 +68,15 @@ def text_column(stage: Params, dataset: DataFrame, param: str) -> Column:
 def label_column(stage: Params, dataset: DataFrame) -> tuple[Column, bool]:
     """The labels as strings, null where there is none, and whether they were numbers."""
     column, field = input_column(stage, dataset, "labelCol")
-    if isinstance(field.dataType, NumericType):
-        return F.when(~F.isnan(column), column.cast("string")), True
-    trimmed = F.regexp_replace(column.cast("string"), r"(?U)^\s+|\s+$", "")
-    return F.when(trimmed != "", trimmed), False
+    kind = field.dataType
+    if isinstance(kind, ArrayType | VectorUDT):
+        raise InputError(
+            f"labelCol {field.name!r} holds {kind.simpleString()}, and wenlei learns one label for "
+            "each document. Give it a column of strings or numbers."
+        )
+    if isinstance(kind, MapType | StructType):
+        raise wrong_type("labelCol", field, "strings or numbers")
+    return cells.trimmed(cells.as_text(column, kind)), isinstance(kind, NumericType)
 
 
 def vector_field(name: str, width: int) -> StructField:
@@ -73,6 +94,9 @@ def append(stage: Params, dataset: DataFrame, outputs: Sequence[tuple[str, Any, 
                 f"There is already a column {name!r}. Give {type(stage).__name__} another {param}."
             )
         columns.append(column.alias(name, metadata=metadata))
+    # Spark 4.3 runs a UDF on the column batches of Parquet and ORC files, and then fails on any
+    # vector in the row, even one that passes through. Without this setting it goes by rows.
+    dataset.sparkSession.conf.set(_COLUMNAR_UDFS, "false")
     return dataset.select("*", *columns)
 
 

@@ -1,6 +1,7 @@
 """Text to labels in one stage: `wenlei train` and `wenlei predict`."""
 
 import os
+import warnings
 from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
@@ -9,10 +10,10 @@ import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
-from pyspark.sql.types import DoubleType, StringType, StructField
+from pyspark.sql.types import DoubleType, StructField
 
 from wenlei.learn import tuning
-from wenlei.ml.columns import append_computed, label_column, text_column, vector_field
+from wenlei.ml.columns import append_computed, has_strings, label_column, text_column, vector_field
 from wenlei.ml.params import Declared, camel, naming_params, settings_of
 from wenlei.ml.stage import Fitted, Learner, State, Tables, reach_hadoop
 from wenlei.ml.vectors import dense_vectors
@@ -20,6 +21,7 @@ from wenlei.ml.word_lists import WithWordLists
 from wenlei.model import answers, layout, versions
 from wenlei.model.model import Model
 from wenlei.settings import AnswerSettings, TrainSettings
+from wenlei.spark.cells import is_blank
 from wenlei.spark.corpus import Corpus
 from wenlei.spark.progress import Progress
 from wenlei.spark.training import train
@@ -52,11 +54,12 @@ class _Params(Declared):
         "subTopicCol": ("sub_topic", "with explain, the new column of sub-topics"),
     }
 
-    def _title_and_text(self, dataset: DataFrame) -> list[Column]:
+    def _title_name(self, dataset: DataFrame) -> str | None:
         name = self.getOrDefault("titleCol")
-        found = [field.dataType for field in dataset.schema if field.name.lower() == name]
-        titled = name and (self.isSet("titleCol") or found == [StringType()])
-        title = text_column(self, dataset, "titleCol") if titled else F.lit("")
+        return name if name and (self.isSet("titleCol") or has_strings(dataset, name)) else None
+
+    def _title_and_text(self, dataset: DataFrame) -> list[Column]:
+        title = text_column(self, dataset, "titleCol") if self._title_name(dataset) else F.lit("")
         return [title, text_column(self, dataset, "textCol")]
 
 
@@ -73,10 +76,16 @@ class TextClassifier(_Params, WithWordLists, Learner):
             dataset.select(F.lit(""), label, *self._title_and_text(dataset))
             .toDF("id", "label", "title", "text")
             .where("label is not null")
-            .where(F.col("text").rlike(r"(?U)\S") | F.col("title").rlike(r"(?U)\S"))
+            .where(~(is_blank(F.col("text")) & is_blank(F.col("title"))))
         )
         with Corpus(documents, partial(Counter, recipe, asked.seed)) as corpus:
             model = train(corpus, recipe, stop_words, asked, Progress())
+        model.facts["columns"] = {
+            "id": None,
+            "label": self.getOrDefault("labelCol"),
+            "title": self._title_name(dataset),
+            "text": self.getOrDefault("textCol"),
+        }
         return TextClassifierModel._trained(model, numeric)
 
 
@@ -114,8 +123,30 @@ class TextClassifierModel(_Params, Fitted):
             kinds["predictionCol"] = DoubleType()
         fields = [StructField(name, kind) for name, kind in kinds.items()]
         fields.append(vector_field("probabilityCol", len(model.classes)))
-        inputs, state = self._title_and_text(dataset), (self._learned, wanted)
+        inputs = self._with_training_columns(dataset)._title_and_text(dataset)
+        state = self._learned, wanted
         return append_computed(self, dataset, inputs, fields, _answers, state, model.rows_at_once)
+
+    def _with_training_columns(self, dataset: DataFrame) -> "TextClassifierModel":
+        """A copy whose unset input Params name the training columns, where `dataset` has them."""
+        stage, trained_on = self.copy(), self.facts.get("columns") or {}
+        text, title = trained_on.get("text"), trained_on.get("title")
+        if text and not self.isSet("textCol") and has_strings(dataset, text):
+            stage.setParams(textCol=text)
+        if self.isSet("titleCol"):
+            return stage
+        if title and has_strings(dataset, title):
+            stage.setParams(titleCol=title)
+        elif trained_on and stage.getOrDefault("textCol").lower() == "title":
+            # Headlines are the text here, and must not count a second time as its title.
+            stage.setParams(titleCol=None)
+        if title and not stage._title_name(dataset):
+            warnings.warn(
+                f"The model was trained with titles from the column {title!r}, and this DataFrame "
+                "has none, which lowers accuracy. Set titleCol to their column, or to None.",
+                stacklevel=4,
+            )
+        return stage
 
     def _state(self) -> State:
         tables, manifest = layout.to_stored(self._learned.model)

@@ -19,19 +19,24 @@ _SPARSE, _DENSE = 0, 1
 def vector_parts(stage: Params, dataset: DataFrame, param: str) -> list[Column]:
     """The columns that `to_matrix` takes."""
     column, field = input_column(stage, dataset, param)
-    if not isinstance(field.dataType, VectorUDT):
+    if isinstance(field.dataType, VectorUDT):
+        column = F.unwrap_udt(column)
+    # ORC files do not keep the vector's type, and give the struct.
+    elif field.dataType.simpleString() != VectorUDT.sqlType().simpleString():
         raise wrong_type(param, field, "pyspark.ml vectors")
-    return [F.unwrap_udt(column)[part] for part in PARTS]
+    return [column[part] for part in PARTS]
 
 
 def vector_width(stage: Params, dataset: DataFrame, param: str) -> int:
-    column, field = input_column(stage, dataset, param)
+    field = input_column(stage, dataset, param)[1]
     if width := field.metadata.get("ml_attr", {}).get("num_attrs"):
         return int(width)
-    first = dataset.select(column).where(column.isNotNull()).first()
+    size, indices, values = vector_parts(stage, dataset, param)
+    widths = F.when(indices.isNull(), F.size(values)).otherwise(size)
+    first = dataset.where(values.isNotNull()).select(widths).first()
     if first is None:
         raise InputError(f"{param} {field.name!r} holds no vectors to learn from.")
-    return len(first[0])
+    return int(first[0])
 
 
 def lengths_of(lists: pa.Array) -> np.ndarray:
