@@ -121,3 +121,102 @@ def test_a_fingerprint_follows_imports(tmp_path, monkeypatch):
     first = fingerprint_with(tmp_path / "a", 1)
     assert fingerprint_with(tmp_path / "b", 1) == first
     assert fingerprint_with(tmp_path / "c", 2) != first
+
+
+def open_to_all(path):
+    path.chmod(0o777)
+
+
+def open_to_the_group(path):
+    path.chmod(0o775)
+
+
+def give_away(path):
+    if os.geteuid() != 0:
+        pytest.skip("only root can give a file away")
+    os.chown(path, 54321, 54321)
+
+
+@pytest.mark.parametrize("expose", [open_to_all, open_to_the_group, give_away])
+@pytest.mark.parametrize("part", [".", "kernels/abc", "kernels/abc/cut.nbi", "classes"])
+@pytest.mark.parametrize("variable", ["WENLEI_CACHE", "XDG_CACHE_HOME"])
+def test_a_cache_that_another_user_can_change_is_passed_over(
+    homeless, tmp_path, monkeypatch, caplog, variable, part, expose
+):
+    folder = tmp_path / "wenlei"
+    for name in (".", "kernels", "kernels/abc", "classes"):
+        (folder / name).mkdir(mode=0o755, exist_ok=True)
+    (folder / "kernels/abc/cut.nbi").touch(mode=0o644)
+    expose(folder / part)
+    chosen = folder if variable == "WENLEI_CACHE" else tmp_path
+    for name, value in (homeless | {variable: str(chosen)}).items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr(tempfile, "tempdir", homeless["TMPDIR"])
+    assert cache_folder() == tmp_path / "tmp" / f"wenlei-{os.getuid()}"
+    assert caplog.messages[0].endswith(f"another user can change {folder / part}.")
+
+
+def test_what_is_written_under_a_loose_umask_is_trusted_next_time(folder):
+    folder.mkdir(mode=0o755)
+    program = """
+import os, numpy
+from wenlei.text.cache import cache_folder, cached_arrays
+os.umask(0)
+import wenlei.text.codepoints
+cached_arrays("table", lambda: {"ones": numpy.ones(1)})
+print(cache_folder())
+"""
+    assert [run(program, {}, folder.parent) for _ in range(2)] == [[str(folder)]] * 2
+
+
+def test_a_bundles_cache_may_belong_to_the_owner_of_its_code(folder, monkeypatch):
+    libraries = folder.with_name("lib")
+    for each in (folder, libraries):
+        each.mkdir(mode=0o755)
+        give_away(each)
+    monkeypatch.setattr("wenlei.text.cache._LIBRARIES", libraries)
+    assert cache_folder() == folder
+
+
+KERNELS = """
+from wenlei.text.kernels import kernel, step
+
+@step
+def double(number):
+    return 2 * number
+
+@kernel
+def quadruple(number):
+    return double(double(number))
+"""
+# Renames a private name in Numba's source as it is imported, as a new release might.
+RENAMING = r"""
+import os, re
+from importlib.machinery import SourceFileLoader
+
+usual, (name, *modules) = SourceFileLoader.get_code, os.environ["RENAMED"].split()
+
+def get_code(loader, module):
+    if module.removeprefix("numba.core.") not in modules:
+        return usual(loader, module)
+    source = re.sub(rf"\b{name}\b", f"{name}_renamed", loader.get_source(module))
+    return compile(source, loader.path, "exec")
+
+SourceFileLoader.get_code = get_code
+from example import quadruple
+print(quadruple(3), len(quadruple.stats.cache_hits))
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "renamed",
+    ["_cache_file caching", "FunctionCache caching dispatcher ccallback", "_nrt cpu options"],
+)
+def test_kernels_run_and_are_cached_when_numba_renames_a_private_name(folder, tmp_path, renamed):
+    (tmp_path / "example.py").write_text(KERNELS)
+    if renamed.startswith("FunctionCache"):
+        renamed += " numba.np.ufunc.ufuncbuilder numba.np.ufunc.wrappers"
+    runs = [run(RENAMING, {"RENAMED": renamed}, tmp_path) for _ in range(2)]
+    assert runs == [["12", "0"], ["12", "1"]]
+    assert any(folder.rglob("*.nbc"))

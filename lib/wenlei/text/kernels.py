@@ -3,19 +3,21 @@
 import contextlib
 import hashlib
 import re
+import zipfile
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, overload
 
 import numba
-from numba.core.caching import FunctionCache
 
-from wenlei.text.cache import cache_folder
+from wenlei.text.cache import cache_subfolder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _SOURCE_ROOT = Path(__file__).parents[2]
+# The zip file that wenlei was imported from, if any, as with `--py-files`.
+_ARCHIVE: str | None = getattr(__spec__.loader, "archive", None)
 _IMPORT = re.compile(rb"^from (wenlei[\w.]*) import (\w*)", re.MULTILINE)
 
 
@@ -24,13 +26,20 @@ def kernel(function: Function, /) -> Function: ...
 @overload
 def kernel(**options: Any) -> Callable[[Function], Function]: ...
 def kernel(function: Any = None, /, **options: Any) -> Any:
-    """Compile on first use, release the GIL, and keep the machine code in `cache_folder()`."""
+    """Compile on first use, release the GIL, and keep the machine code in the cache folder."""
     if function is None:
         return partial(kernel, **options)
-    compiled = _compile_lazily(function, **options)
-    if not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
-        with contextlib.suppress(OSError, RuntimeError):  # Nowhere to write: compile each time.
-            compiled._cache = _KernelCache(function)
+    try:
+        # Numba misses changes to a kernel or constant that comes from another file, so each
+        # `fingerprint` gets a folder.
+        folder = cache_subfolder("kernels") / fingerprint(function.__code__.co_filename)
+        compiled = _compile_with_cache(function, folder, options)
+    except (OSError, RuntimeError, ValueError):  # There is nowhere to write, or no source to read.
+        return _compile_lazily(function, **options)
+    # These two reach into Numba. If its private names change, its cache stays as it made it.
+    for improve in (partial(_move_cache, folder), _forgive_cache_faults):
+        with contextlib.suppress(AttributeError):
+            improve(compiled._cache)
     return compiled
 
 
@@ -45,13 +54,70 @@ def step(function: Function) -> Function:
 
 
 def _compile_lazily(function: Callable[..., Any], **options: Any) -> Any:
-    always: dict[str, Any] = {"nogil": True, "no_cfunc_wrapper": True}
-    return numba.njit(**always | options)(function)
+    options = {"nogil": True, "no_cfunc_wrapper": True} | options
+    unknown = _unknown_options()
+    return numba.njit(**{k: v for k, v in options.items() if k not in unknown})(function)
+
+
+@cache
+def _unknown_options() -> set[str]:
+    """Those of Numba's undocumented options that this version lacks. They only add speed."""
+    undocumented = {"_nrt", "no_cfunc_wrapper", "no_cpython_wrapper", "forceinline"}
+    try:
+        from numba.core.cpu import CPUTargetOptions
+    except ImportError:
+        return undocumented
+    return {name for name in undocumented if not hasattr(CPUTargetOptions, name)}
+
+
+def _compile_with_cache(function: Callable[..., Any], folder: Path, options: dict[str, Any]) -> Any:
+    config: Any = numba.config
+    usual, config.CACHE_DIR = config.CACHE_DIR, str(folder)
+    try:
+        return _compile_lazily(function, cache=True, **options)
+    finally:
+        config.CACHE_DIR = usual
+
+
+def _move_cache(folder: Path, numba_cache: Any) -> None:
+    """Keep the files in `folder` itself, whose fingerprint already tells one source from another.
+
+    Numba adds a hash of the source's path, and Spark unpacks an environment to a new path for
+    every executor.
+    """
+    files = numba_cache._cache_file
+    parts = (numba_cache, files, numba_cache._impl.locator)
+    index = folder / Path(files._index_path).name
+    if all(hasattr(part, "_cache_path") for part in parts):
+        for part in parts:
+            part._cache_path = str(folder)
+        files._index_path = str(index)
+
+
+def _forgive_cache_faults(numba_cache: Any) -> None:
+    """Compile again after a damaged file or a full disk, where Numba would raise."""
+    load, save, flush = numba_cache.load_overload, numba_cache.save_overload, numba_cache.flush
+
+    def load_or_forget(*arguments: Any, **keywords: Any) -> Any:
+        try:
+            return load(*arguments, **keywords)
+        except Exception:  # Unpickling damaged bytes can raise anything.
+            with contextlib.suppress(OSError):
+                flush()
+            return None
+
+    def save_if_possible(*arguments: Any, **keywords: Any) -> None:
+        with contextlib.suppress(OSError):
+            save(*arguments, **keywords)
+
+    numba_cache.load_overload, numba_cache.save_overload = load_or_forget, save_if_possible
 
 
 @cache
 def fingerprint(source: str) -> str:
     """A hash of a source file and of the project's files that it imports, however indirectly."""
+    if _ARCHIVE:
+        return _archive_fingerprint(_ARCHIVE)
     digest = hashlib.sha256()
     files = [Path(source)]
     for file in files:
@@ -73,36 +139,9 @@ def _read_source(file: Path) -> tuple[bytes, list[Path]]:
     return text, [file for file in files if file.is_file()]
 
 
-class _KernelCache(FunctionCache):
-    """Numba's cache, without its two faults.
-
-    It misses changes to a kernel or constant that comes from another file, so each
-    `fingerprint` gets a folder. And it raises on a damaged file or a full disk.
-    """
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        folder = cache_folder() / "kernels" / fingerprint(function.__code__.co_filename)
-        config: Any = numba.config
-        usual, config.CACHE_DIR = config.CACHE_DIR, str(folder)
-        try:
-            super().__init__(function)
-        finally:
-            config.CACHE_DIR = usual
-        # Numba adds a hash of the source's path, and Spark unpacks an environment to a new path
-        # for every executor. The fingerprint already tells one source from another.
-        cache: Any = self
-        for part in (cache, cache._cache_file, cache._impl.locator):
-            part._cache_path = str(folder)
-        cache._cache_file._index_path = str(folder / cache._cache_file._index_name)
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        try:
-            return super().load_overload(sig, target_context)
-        except Exception:  # Unpickling damaged bytes can raise anything.
-            with contextlib.suppress(OSError):
-                self.flush()
-            return None
-
-    def save_overload(self, sig: Any, data: Any) -> None:
-        with contextlib.suppress(OSError):
-            super().save_overload(sig, data)
+@cache
+def _archive_fingerprint(archive: str) -> str:
+    """A hash of all files in a zip, which may hold bytecode and no source to follow imports in."""
+    with zipfile.ZipFile(archive) as files:
+        checksums = sorted((each.filename, each.CRC) for each in files.infolist())
+    return hashlib.sha256(repr(checksums).encode()).hexdigest()[:16]
