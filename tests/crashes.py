@@ -15,6 +15,7 @@ from contextlib import contextmanager
 import pyarrow as pa
 
 from wenlei.model.versions import Draft
+from wenlei.storage.scratch import scratch_folder
 from wenlei.tasks import swap
 from wenlei.tasks.output import Output
 
@@ -80,6 +81,7 @@ def _child(save, folder, mark, kill_at=None, disk=None, exchange=True):
 
 def _serve(save):
     pa.table({"loads": ["pandas"]})
+    scratch_folder()  # The children share it, so that each makes the same calls.
     for line in sys.stdin:
         child = os.fork()
         if child == 0:

@@ -2,18 +2,27 @@
 
 import logging
 import os
+import pkgutil
+import signal
 import sys
 import threading
-from contextlib import suppress
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
+from zipimport import zipimporter
 
 from pyspark import SparkConf, SparkContext
 from pyspark.sql import SparkSession
 
 from wenlei import storage
-from wenlei.spark import tuning
-from wenlei.spark.launch import Jvm
+from wenlei.spark import account, tuning
+from wenlei.spark.daemon import without_spark_archives
+from wenlei.spark.launch import Jvm, scratch_suits_spark
 from wenlei.storage.scratch import scratch_folder
+
+_CANCEL_SECONDS = 2
 
 _jvm: Jvm | None = None
 # The context that `start` made, and how many calls of `start` have yet to `stop`.
@@ -54,8 +63,29 @@ def stop(spark: SparkSession) -> None:
     spark.stop()
     if accumulators is not None:
         threading.Thread(target=accumulators.shutdown, daemon=True).start()
-    if _jvm is not None:
+    # A run that fails or is told to stop leaves no process behind it.
+    if _jvm is not None and sys.exception() is None:
         _jvm.prepare_next_start()
+
+
+def cancel_jobs() -> None:
+    """Cancel the running jobs, and give their tasks a moment to stop writing."""
+    context = SparkContext._active_spark_context
+    if context is None:
+        return
+    context.cancelAllJobs()
+    tracker, deadline = context._jsc.sc().statusTracker(), time.monotonic() + _CANCEL_SECONDS
+    while time.monotonic() < deadline:
+        if not any(executor.numRunningTasks() for executor in tracker.getExecutorInfos()):
+            return
+        time.sleep(0.05)
+
+
+def end_jvm() -> None:
+    """End the JVM that `start` launched, if it launched one, as this process is about to exit."""
+    if _jvm is not None:
+        logging.disable()  # py4j logs a traceback for each call that another thread has under way.
+        _jvm.end()
 
 
 def log_file() -> Path | None:
@@ -70,13 +100,20 @@ def _new_context(name: str, brief: bool) -> SparkContext:
     properties = tuning.anywhere() | (tuning.on_one_machine(scratch_folder()) if local else {})
     if _jvm is None:
         properties |= _quieten_submitted(conf, local)
+    if _jvm is None and local and scratch_suits_spark():
+        # A JVM of our own already has the scratch folder as its temp folder.
+        properties["spark.local.dir"] = str(scratch_folder())
+    if local:
+        _pass_on_archives(conf)
     for key, value in properties.items():
         conf.setIfMissing(key, value)
     # Unless told a name, spark-submit gives the file's.
     if conf.get("spark.app.name", ".py").endswith((".py", "pyspark-shell")):
         conf.setAppName(name)
     _quieten_python()
-    context = SparkContext(conf=conf)
+    with _keeping_interrupt_handler():
+        context = SparkContext(conf=conf)
+    _quieten_accumulators(context)
     if local:
         if _jvm is not None or "PYSPARK_PYTHON" not in os.environ:
             context.pythonExec = sys.executable
@@ -90,6 +127,30 @@ def _connect(brief: bool) -> None:
     if SparkContext._gateway is None and "PYSPARK_GATEWAY_PORT" not in os.environ:
         _jvm = Jvm(brief)
     SparkContext._ensure_initialized(gateway=_jvm.gateway if _jvm else None)
+    if account.is_nameless():
+        account.log_in_to_hadoop(SparkContext._jvm)
+
+
+def _pass_on_archives(conf: SparkConf) -> None:
+    """Let the workers' parent import from our zip files. Spark gives them to workers too late."""
+    path = without_spark_archives(sys.path)
+    archives = [each for each in path if isinstance(pkgutil.get_importer(each), zipimporter)]
+    if archives:
+        key = "spark.executorEnv.PYTHONPATH"
+        conf.set(key, os.pathsep.join(filter(None, [conf.get(key, ""), *archives])))
+
+
+@contextmanager
+def _keeping_interrupt_handler() -> Iterator[None]:
+    """A new context takes over Ctrl-C, even from a program that has a handler of its own."""
+    handler = signal.getsignal(signal.SIGINT)
+    is_own = callable(handler) and handler is not signal.default_int_handler
+    is_pysparks = getattr(handler, "__module__", "").startswith("pyspark")
+    try:
+        yield
+    finally:
+        if is_own and not is_pysparks and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGINT, handler)
 
 
 def _quieten_submitted(conf: SparkConf, local: bool) -> dict[str, str]:
@@ -113,6 +174,20 @@ def _quieten_python() -> None:
 
         for name in ("DataFrameQueryContextLogger", "SQLQueryContextLogger"):
             PySparkLogger.getLogger(name).setLevel(logging.CRITICAL)
+
+
+def _quieten_accumulators(context: SparkContext) -> None:
+    """PySpark's server for accumulators prints a traceback if the JVM ends before it does."""
+    server: Any = getattr(context, "_accumulatorServer", None)
+    if server is None:
+        return
+    report = server.handle_error
+
+    def report_unless_closed(*arguments: Any) -> None:
+        if not isinstance(sys.exception(), EOFError | ConnectionError):
+            report(*arguments)
+
+    server.handle_error = report_unless_closed
 
 
 def _start_workers(context: SparkContext) -> None:

@@ -3,10 +3,11 @@
 import io
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO, Literal
 
 from wenlei.errors import InputError
+from wenlei.storage.access import group_matters, group_refusal
 
 # Each call into the JVM is a round trip, so streams move large blocks.
 _BLOCK = 4 << 20
@@ -57,6 +58,7 @@ class HadoopStore:
     def __init__(self, jvm: Any, configuration: Any, root: str) -> None:
         self._root = root
         self._path_class = jvm.org.apache.hadoop.fs.Path
+        self._permission_class = jvm.org.apache.hadoop.fs.permission.FsPermission
         with _translated(InputError, f"{root} cannot be reached"):
             self._filesystem = self._path("/").getFileSystem(configuration)
 
@@ -93,6 +95,28 @@ class HadoopStore:
     def make_dir(self, path: str) -> None:
         if self.kind(path) is None:
             self._call("mkdirs", path)
+
+    def make_dir_like(self, path: str, model: str) -> None:
+        wanted = self._call("getFileStatus", model)
+        if self.kind(path) is None:
+            self._call("mkdirs", path, self._permission_class("700"))
+        found, permission = self._call("getFileStatus", path), wanted.getPermission()
+        # Only what differs is set, since some filesystems make these up and cannot set them.
+        if found.getGroup() != wanted.getGroup():
+            try:
+                self._call("setOwner", path, None, wanted.getGroup())
+            except OSError:
+                if wanted.hasAcl() or group_matters(permission.toShort()):
+                    raise group_refusal(wanted.getGroup()) from None
+        if found.hasAcl():
+            self._call("removeAcl", path)
+        if wanted.hasAcl():
+            self._call("modifyAclEntries", path, self._call("getAclStatus", model).getEntries())
+        if found.hasAcl() or wanted.hasAcl() or not found.getPermission().equals(permission):
+            self._call("setPermission", path, permission)
+        if found.getOwner() != wanted.getOwner():
+            with suppress(OSError):  # Only a superuser may give a folder away.
+                self._call("setOwner", path, wanted.getOwner(), None)
 
     def rename(self, path: str, target: str) -> None:
         if not self._call("rename", path, self._path(target)):

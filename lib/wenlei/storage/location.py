@@ -128,6 +128,13 @@ class Location:
     def make_dir(self) -> None:
         self._store.make_dir(self.path)
 
+    def make_dir_like(self, model: "Location") -> None:
+        """Make this folder if need be, and give it the owner, group and permissions of `model`.
+
+        It is at no time more open than `model`, which is a folder on the same filesystem.
+        """
+        self._store.make_dir_like(self.path, model.path)
+
     def rename(self, target: "Location") -> None:
         """Move within one filesystem. Raises `FileExistsError` rather than replace or nest."""
         if target.exists():

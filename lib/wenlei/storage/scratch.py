@@ -35,15 +35,15 @@ def scratch_folder() -> Path:
         return _folder
 
 
-def remove_with_scratch(folder: str | os.PathLike[str]) -> None:
-    """Have a local folder removed along with the scratch folder, if it is still there by then.
+def remove_with_scratch(path: str | os.PathLike[str]) -> None:
+    """Have a local file or folder removed along with the scratch folder, if it is still there.
 
-    Call this before making the folder, and give it a name that no other run will use.
+    Call this before making it, and give it a name that no other run will use.
     """
     links = scratch_folder() / _LINKS
     with suppress(OSError):  # Not every filesystem has links.
         links.mkdir(exist_ok=True)
-        (links / os.urandom(8).hex()).symlink_to(Path(folder).absolute())
+        (links / os.urandom(8).hex()).symlink_to(Path(path).absolute())
 
 
 def remove_scratch() -> None:
@@ -95,11 +95,16 @@ def _remove_at_exit(folder: Path, owner: int) -> None:
 def _remove(folder: Path) -> None:
     with suppress(OSError):
         for link in folder.glob(f"{_LINKS}/*"):
-            shutil.rmtree(link.readlink(), ignore_errors=True)
+            _delete(link.readlink())
         # The lock file goes last, so that the next sweep finishes a removal that was cut short.
         for child in folder.iterdir():
-            if child.is_dir():
-                shutil.rmtree(child, ignore_errors=True)
-            elif child.name != _LOCK:
-                child.unlink(missing_ok=True)
-    shutil.rmtree(folder, ignore_errors=True)
+            if child.name != _LOCK:
+                _delete(child)
+    _delete(folder)
+
+
+def _delete(path: Path) -> None:
+    try:
+        path.unlink()
+    except OSError:
+        shutil.rmtree(path, ignore_errors=True)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, Literal, Protocol
 
 from wenlei.errors import InputError
+from wenlei.storage.access import copy_access
 from wenlei.storage.hadoop import Hadoop, unfinished_name
 
 Kind = Literal["file", "folder"] | None
@@ -36,6 +37,7 @@ class Store(Protocol):
     def create(self, path: str) -> BinaryIO: ...
     def put(self, path: str, content: bytes) -> None: ...
     def make_dir(self, path: str) -> None: ...
+    def make_dir_like(self, path: str, model: str) -> None: ...
     def rename(self, path: str, target: str) -> None: ...
     def delete(self, path: str) -> None: ...
 
@@ -90,6 +92,10 @@ class LocalStore:
 
     def make_dir(self, path: str) -> None:
         Path(path).mkdir(parents=True, exist_ok=True)
+
+    def make_dir_like(self, path: str, model: str) -> None:
+        Path(path).mkdir(mode=0o700, exist_ok=True)
+        copy_access(Path(model), Path(path))
 
     def rename(self, path: str, target: str) -> None:
         try:
@@ -166,6 +172,10 @@ class ArrowStore:
         if self.kind(path) is None:
             with _reaching(self._root):
                 self._filesystem.create_dir(self._key(path))
+
+    def make_dir_like(self, path: str, model: str) -> None:
+        # pyarrow knows nothing of permissions, and in an object store a folder has none.
+        self.make_dir(path)
 
     def rename(self, path: str, target: str) -> None:
         if self.kind(path) == "file":

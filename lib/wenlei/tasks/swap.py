@@ -17,7 +17,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 
+from wenlei.signals import uninterrupted
 from wenlei.storage import Location, sortable_name
+from wenlei.storage.scratch import remove_with_scratch
 
 RECORD = "_run.json"
 INVENTORY = "_files.json"
@@ -46,7 +48,9 @@ class Attempt:
         self._target.parent.make_dir()
         with _locked(self._target.parent):
             self._tidy(committed=False)
-            self.staging.make_dir()
+            if self.staging.is_local:
+                remove_with_scratch(self.staging.path)
+            self._match_target()
             self._alive.enter_context(_locked(self.staging))
         (self.staging / _CLAIM).write_bytes(b"")
 
@@ -58,7 +62,9 @@ class Attempt:
         copies = self._target.is_object_store
         if not copies:
             (self.staging / RECORD).write_bytes(record)
-        with _locked(self._target.parent):
+        with _locked(self._target.parent), uninterrupted():
+            # The target may have been made, or its permissions changed, since the run began.
+            self._match_target()
             self._swap_in(self._sealed())
             if copies:
                 (self._target / RECORD).write_bytes(record)
@@ -67,8 +73,16 @@ class Attempt:
             self._tidy(committed=True)
 
     def end(self) -> None:
-        with self._alive:
+        with self._alive, uninterrupted():
             self.staging.delete()
+
+    def _match_target(self) -> None:
+        """Have the staging folder exist, open to those whom the target is open to and no others."""
+        # Where there are no locks, another attempt may lift the target for an instant.
+        with suppress(FileNotFoundError):
+            if self._target.is_dir():
+                self.staging.make_dir_like(self._target)
+        self.staging.make_dir()
 
     def _sealed(self) -> Location:
         """The staged result, unless a later attempt cleared it away and only a part came back."""
