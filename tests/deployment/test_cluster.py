@@ -150,3 +150,13 @@ def test_o6_a_path_that_workers_do_not_share_is_named(bundle, train, corpus, tmp
     # The driver and the executors work in different folders, so only the driver finds this.
     job = train("/proc/self/cwd/corpus", bundle / "env/bin/python")
     assert_refused_early(job, tmp_path, "cannot see the local path", "Use a URI")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+def test_a_folder_that_each_worker_has_its_own_of_is_refused(cluster, bundle, corpus, tmp_path):
+    job = cluster.submit(
+        tmp_path,
+        *("--conf", f"spark.pyspark.python={bundle}/env/bin/python"),
+        *(bundle / "jobs/train.py", corpus, "--model", "/proc/self/cwd/model"),
+    )
+    assert_refused_early(job, tmp_path, "does not share the folder", "Use a URI")

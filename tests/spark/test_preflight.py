@@ -1,4 +1,4 @@
-"""Case O6. The probe runs in real Python workers; only the cluster's name is made up."""
+"""The probe runs in real Python workers; only the cluster's name is made up."""
 
 import sys
 import threading
@@ -48,3 +48,40 @@ def test_a_python_that_does_not_start_is_named(cluster, monkeypatch):
     monkeypatch.setattr(cluster.sparkContext, "pythonExec", "./env/bin/python")
     with pytest.raises(InputError, match=r"^Python does not start.*env/bin/python.*\nShip[^\n]*$"):
         check_workers(cluster, [])
+
+
+@pytest.mark.parametrize("library", ["opencc", "resiliparse", "platformdirs"])
+def test_a_library_that_does_not_load_on_workers_is_named(cluster, tmp_path, monkeypatch, library):
+    (tmp_path / f"{library}.py").write_text("raise ImportError('built for another system')")
+    monkeypatch.setitem(cluster.sparkContext.environment, "PYTHONPATH", str(tmp_path))
+    with pytest.raises(InputError, match=f"lacks {library}.\nShip"):
+        check_workers(cluster, [])
+
+
+@pytest.fixture
+def drivers_own(tmp_path, monkeypatch):
+    """A folder that exists on the driver and on workers, and is a different one on each."""
+    if sys.platform != "linux":
+        pytest.skip("needs /proc")
+    monkeypatch.chdir(tmp_path)
+    return "/proc/self/cwd"
+
+
+def test_a_shared_folder_passes_and_is_left_as_it_was(cluster, tmp_path, monkeypatch):
+    monkeypatch.setattr(preflight, "_SECONDS_FOR_OTHERS", 0)
+    check_workers(cluster, [], written=str(tmp_path / "new/out"))
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_workers_own_folder_of_the_same_name_is_refused(cluster, drivers_own, tmp_path):
+    with pytest.raises(InputError, match=f"does not share the folder {drivers_own} with"):
+        check_workers(cluster, [], written=f"{drivers_own}/new/out")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_an_executor_that_registers_late_is_checked(cluster, drivers_own, monkeypatch):
+    counts, ask = iter([0, 0, 0, 1]), preflight._ask_workers
+    monkeypatch.setattr(preflight, "_executors", lambda _: next(counts))
+    monkeypatch.setattr(preflight, "_ask_workers", lambda c, n, p: ask(c, n, p) if n else [])
+    with pytest.raises(InputError, match="does not share the folder"):
+        check_workers(cluster, [], written=drivers_own)

@@ -1,23 +1,35 @@
 """A quick look at a cluster's workers, before a long job finds out the slow way."""
 
-from collections.abc import Callable, Sequence
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from glob import glob
+from pathlib import Path
 from typing import Any
 
+from pyspark import SparkContext
 from pyspark.sql import SparkSession
 
 from wenlei import __version__
 from wenlei.errors import InputError
 from wenlei.spark.tuning import is_local
 from wenlei.storage import Location
+from wenlei.storage.scratch import remove_with_scratch
 
-# wenlei first, then what it needs on workers and `--py-files` cannot bring.
-_NEEDED = ("wenlei", "numba", "pyarrow", "pandas", "scipy", "jieba")
+Probe = Callable[[int], dict[str, Any]]
+
+# All that workers import. Those after jieba hold machine code, which `--py-files` cannot bring.
+_NEEDED: tuple[str, ...] = ("wenlei", "platformdirs", "jieba")
+_NEEDED += ("numpy", "numba", "pyarrow", "pandas", "scipy", "opencc", "resiliparse.parse.html")
 _MOST_TASKS = 256
+# How long to wait for one more executor: when more were asked for, and when their number is open.
+_SECONDS_FOR_PROMISED, _SECONDS_FOR_OTHERS = 15, 3
 _SHIP = (
     "Ship the environment that scripts/bundle builds, with `--archives env.tar.gz#env` and"
     " PYSPARK_PYTHON=./env/bin/python, or install wenlei on every worker."
 )
+_SHARE = "Use a URI that all machines reach (hdfs://, s3a://), or mount the folder on each."
 # What Spark says when a worker's Python cannot run a task at all.
 _NO_PYTHON = (
     "Cannot run program",
@@ -27,28 +39,88 @@ _NO_PYTHON = (
 )
 
 
-def check_workers(spark: SparkSession, local_paths: Sequence[str]) -> None:
-    """Refuse a cluster whose workers lack this wenlei, or cannot see one of `local_paths`.
+def check_workers(
+    spark: SparkSession, local_paths: Sequence[str], written: str | None = None
+) -> None:
+    """Refuse a cluster whose workers lack this wenlei, or do not share the driver's folders.
 
-    URIs among the paths are passed over. For a path that is yet to be written, workers must see
-    the nearest folder above it. One task runs per core, so late executors go unchecked.
+    Workers must see each of `local_paths`. `written` is a folder that they will write in, and need
+    not exist yet: they must find a file that the driver has just put in it, or in the nearest
+    folder above it. URIs are passed over.
     """
     context = spark.sparkContext
     if is_local(str(context.master)):
         return
     locations = [Location.of(path) for path in local_paths]
     paths = [_witness(each) for each in locations if each.is_local]
-    tasks = min(context.defaultParallelism, _MOST_TASKS)
+    with ExitStack() as stack:
+        token = None
+        if written and Location.of(written).is_local:
+            token = stack.enter_context(_token_in(Location.of(written)))
+        # Any other fault of a late executor fails its task, but rows on the wrong disk fail none.
+        for executors in _arrivals(context) if token else [_executors(context)]:
+            for report in _ask_workers(context, executors, _probe(_NEEDED, paths, token)):
+                _judge(report)
+
+
+@contextmanager
+def _token_in(folder: Location) -> Iterator[str]:
+    """A file with a new name, which a worker sees only if it has the very same folder."""
+    while not folder.exists():
+        folder = folder.parent
+    token = Path(folder.path, f".wenlei-{os.urandom(8).hex()}.token")
+    remove_with_scratch(token)
     try:
-        reports = context.parallelize(range(tasks), tasks).map(_probe(_NEEDED, paths)).collect()
+        token.touch()
+    except OSError as error:
+        raise InputError(f"{folder} cannot be written: {error.strerror}.") from None
+    try:
+        yield str(token)
+    finally:
+        token.unlink(missing_ok=True)
+
+
+def _arrivals(context: SparkContext) -> Iterator[int]:
+    """The number of executors: now, and each time it changes until no more are expected."""
+    asked_for = _executors_asked_for(context)
+    patience = _SECONDS_FOR_PROMISED if asked_for else _SECONDS_FOR_OTHERS
+    checked, deadline = None, 0.0
+    while True:
+        if (present := _executors(context)) != checked:
+            yield present
+            checked, deadline = present, time.monotonic() + patience
+        elif (asked_for and present >= asked_for) or time.monotonic() > deadline:
+            return
+        else:
+            time.sleep(0.1)
+
+
+def _executors(context: SparkContext) -> int:
+    # The driver is listed too.
+    return len(context._jsc.sc().statusTracker().getExecutorInfos()) - 1
+
+
+def _executors_asked_for(context: SparkContext) -> int | None:
+    conf = context.getConf()
+    if conf.get("spark.dynamicAllocation.enabled", "false").lower() == "true":
+        return None
+    if not str(context.master).startswith("spark://"):
+        return int(conf.get("spark.executor.instances", "0")) or None
+    cores, each = conf.get("spark.cores.max", None), conf.get("spark.executor.cores", None)
+    return int(cores) // int(each) if cores and each else None
+
+
+def _ask_workers(context: SparkContext, executors: int, probe: Probe) -> list[dict[str, Any]]:
+    # Spark deals tasks out to idle executors in turn, so each executor gets at least one.
+    tasks = max(min(context.defaultParallelism, _MOST_TASKS), executors)
+    try:
+        return context.parallelize(range(tasks), tasks).map(probe).collect()
     except Exception as error:
         lines = [line for line in str(error).splitlines() if any(s in line for s in _NO_PYTHON)]
         if not lines:
             raise
         reason = lines[0][min(lines[0].find(s) for s in _NO_PYTHON if s in lines[0]) :]
         raise InputError(f"Python does not start on the workers: {reason}\n{_SHIP}") from None
-    for report in reports:
-        _judge(report)
 
 
 def _witness(location: Location) -> str:
@@ -60,7 +132,7 @@ def _witness(location: Location) -> str:
     return location.path
 
 
-def _probe(modules: Sequence[str], paths: list[str]) -> Callable[[int], dict[str, Any]]:
+def _probe(modules: Sequence[str], paths: list[str], token: str | None) -> Probe:
     # A nested function is pickled by value, so it runs where wenlei is missing.
     def look(_: int) -> dict[str, Any]:
         import socket
@@ -68,12 +140,20 @@ def _probe(modules: Sequence[str], paths: list[str]) -> Callable[[int], dict[str
         from importlib import import_module, util
         from pathlib import Path
 
-        missing = [name for name in modules if util.find_spec(name) is None]
+        def is_usable(name: str) -> bool:
+            try:
+                # Only jieba's data is read. Machine code in a zip is found, but does not load.
+                return bool(util.find_spec(name) if name == "jieba" else import_module(name))
+            except (ImportError, OSError):
+                return False
+
+        missing = [name.partition(".")[0] for name in modules if not is_usable(name)]
         return {
             "worker": f"{socket.gethostname()} ({sys.executable})",
             "missing": missing,
             "version": None if missing else getattr(import_module("wenlei"), "__version__", "?"),
             "unseen": [path for path in paths if not Path(path).exists()],
+            "unshared": str(Path(token).parent) if token and not Path(token).exists() else None,
         }
 
     return look
@@ -87,7 +167,9 @@ def _judge(report: dict[str, Any]) -> None:
     if ours != theirs:
         raise InputError(f"{worker} has wenlei {theirs}, and the driver has {ours}.\n{_SHIP}")
     if report["unseen"]:
+        raise InputError(f"{worker} cannot see the local path {report['unseen'][0]}.\n{_SHARE}")
+    if report["unshared"]:
         raise InputError(
-            f"{worker} cannot see the local path {report['unseen'][0]}.\n"
-            "Use a URI that all machines reach (hdfs://, s3a://), or mount the folder on each."
+            f"{worker} does not share the folder {report['unshared']} with the driver, so the rows "
+            f"that it wrote there would be lost.\n{_SHARE}"
         )
