@@ -14,7 +14,7 @@ from contextlib import contextmanager
 
 import pyarrow as pa
 
-from wenlei.model.versions import Draft
+from wenlei.model import versions
 from wenlei.storage.scratch import scratch_folder
 from wenlei.tasks import swap
 from wenlei.tasks.output import Output
@@ -37,7 +37,8 @@ def fill(output, mark, size=1):
 
 def save_model(folder, mark, size=1):
     table = pa.table({"mark": [mark], "weights": [os.urandom(size)]})
-    return Draft(str(folder)).commit({"terms": table, "classes": table}, {"mark": mark})
+    with versions.writing(str(folder)) as writer:
+        return writer.add({"terms": table, "classes": table}, {"mark": mark})
 
 
 @contextmanager

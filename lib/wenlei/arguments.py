@@ -162,6 +162,12 @@ def request_of(parsed: argparse.Namespace) -> Request:
     named = {
         key: given[key] for key in ("model", "version", "output", "to", "rollback") if key in given
     }
+    for key in ("output", "model", "to"):
+        if named.get(key, "").lower().startswith("table:"):
+            raise InputError(
+                f"--{key} {named[key]}: wenlei reads catalog tables, but writes only folders. "
+                "Name a folder or a URI."
+            )
     return Request(parsed.command, inputs, texts=texts, values=values, **named)
 
 
@@ -179,12 +185,18 @@ def _texts(operands: tuple[str, ...], texts: tuple[str, ...]) -> tuple[str, ...]
     return operands + texts
 
 
-def read_settings(file: "Location") -> dict[str, Any]:
-    """A settings file's values. One file may serve all commands. Its paths start from itself."""
+def read_settings(file: "Location", request: Request) -> dict[str, Any]:
+    """A settings file's values for one command. Its paths start from itself."""
     if not file.exists() or file.is_dir():
         raise InputError(f"--config {file}: there is no such file.")
-    groups = [group for command in COMMANDS.values() for group in _groups(command)]
-    values = parse_toml(to_text(file.read_bytes()), str(file), groups)
+    sections = {name: _groups(command) for name, command in COMMANDS.items()}
+    shared, by_command = parse_toml(to_text(file.read_bytes()), str(file), sections)
+    own = by_command.get(request.command, {})
+    classifier = (shared | own | request.values).get("classifier")
+    if request.command == "train" and classifier != "fuzzy-bayes":
+        # These are `cluster`'s too, and to `train` each would mean the classifier that has it.
+        shared = {k: v for k, v in shared.items() if k not in settings.SUB_TOPIC_SETTINGS}
+    values = shared | own
     for setting in describe(settings.TextSettings):
         path = values.get(setting.name)
         if setting.path and path and path not in setting.choices and "://" not in path:

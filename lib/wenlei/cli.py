@@ -79,8 +79,10 @@ def _perform(parsed: Any) -> dict[str, Any]:
         # First of all, so that not even a bad flag leaves an earlier attempt's record standing.
         copy = records.clear(run.reach(parsed.record)) if parsed.record else None
         request = arguments.request_of(parsed)
-        values = arguments.read_settings(run.reach(parsed.config)) if parsed.config else {}
-        run.request = replace(request, values=values | request.values)
+        if parsed.config:
+            values = arguments.read_settings(run.reach(parsed.config), request)
+            request = replace(request, values=values | request.values)
+        run.request = request
         record = import_module(f"wenlei.tasks.{parsed.command}").perform(run)
         if copy:
             copy.write_bytes(records.as_json(record))

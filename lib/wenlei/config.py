@@ -143,22 +143,35 @@ class Group:
         return dataclasses.asdict(self)
 
 
-def parse_toml(text: str, source: str, groups: Iterable[type]) -> dict[str, Any]:
-    """The checked values of a settings file, whose keys may belong to any of `groups`."""
-    known = {each.name: each for group in groups for each in describe(group)}
-    values = {}
+def parse_toml(
+    text: str, source: str, sections: Mapping[str, Iterable[type]]
+) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
+    """The checked values at the top of a settings file, and those of each of its sections.
+
+    `sections` has the groups of settings that each may hold. The top may hold any of them.
+    """
     try:
-        for key, value in tomllib.loads(_as_typed(text)).items():
-            name = key.replace("-", "_")
-            if name not in known:
-                near = difflib.get_close_matches(name, known, n=1)
-                hint = f" Did you mean {near[0]!r}?" if near else ""
-                if isinstance(value, dict):
-                    hint = " Settings stand at the top of the file, with no [section]."
-                raise InputError(f"there is no setting {key!r}.{hint}")
-            values[name] = known[name].parse(value)
+        top = tomllib.loads(_as_typed(text))
+        tables = {name: top.pop(name) for name in list(top) if isinstance(top[name], dict)}
+        for name in tables.keys() - sections.keys():
+            raise InputError(f"the section [{name}] is not named after a command.")
+        every_group = [group for groups in sections.values() for group in groups]
+        own = {name: _checked(tables[name], sections[name], f" in [{name}]") for name in tables}
+        return _checked(top, every_group, ""), own
     except (tomllib.TOMLDecodeError, InputError) as error:
         raise InputError(f"{source}: {error}") from None
+
+
+def _checked(table: Mapping[str, Any], groups: Iterable[type], where: str) -> dict[str, Any]:
+    known = {each.name: each for group in groups for each in describe(group)}
+    values = {}
+    for key, value in table.items():
+        name = key.replace("-", "_")
+        if name not in known:
+            near = difflib.get_close_matches(name, known, n=1)
+            hint = f" Did you mean {near[0]!r}?" if near else ""
+            raise InputError(f"there is no setting {key!r}{where}.{hint}")
+        values[name] = known[name].parse(value)
     return values
 
 

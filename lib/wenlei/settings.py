@@ -9,6 +9,8 @@ SCORES = ("df", "tf", "ig", "chi2", "chi2-variance", "ece", "mi", "woe", "odds-r
 SELECTORS = ("hybrid", *SCORES)
 CLASSIFIERS = ("fuzzy-bayes", "bayes", "linear")
 KINDS = ("words", "title", "characters", "pairs")
+# The settings that only `fuzzy-bayes` has among the classifiers.
+SUB_TOPIC_SETTINGS = ("k", "max_k", "fuzzifier", "centres")
 
 MOST_CLASSES = 20_000
 MOST_FEATURES = 2_000_000
@@ -64,6 +66,9 @@ class SelectionSettings(FrequencySettings):
     )
     min_ig: float | None = setting(
         None, "hybrid: the patent's M, the information gain that a low-band term needs", at_least=0
+    )
+    label_separator: str | None = setting(
+        None, "none takes a label such as a|b for one class, and not for two", choices=("none",)
     )
 
 
@@ -212,6 +217,9 @@ class GateSettings(VersionSettings):
     floor: float = setting(0.0, "the least that a candidate must score", at_least=0, at_most=1)
     max_drop: float = setting(
         0.005, "how far it may fall short of the current model", at_least=0, at_most=1
+    )
+    min_rows: int = setting(
+        20, "the fewest labelled rows of known classes that the gate judges by", at_least=1
     )
     as_of: str | None = setting(
         None, "the date of the candidate's data; it never replaces a model of a later date"

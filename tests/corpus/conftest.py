@@ -19,6 +19,18 @@ def read():
 
 
 @pytest.fixture
+def documents(spark):
+    """The rows of the documents DataFrame, by id."""
+
+    def collected(*inputs, labels="required", keep=(), keep_blank=False, **settings):
+        options = {"labels": labels, "keep": keep, "keep_blank": keep_blank}
+        with plan(list(map(str, inputs)), InputSettings(**settings), **options) as made:
+            return sorted(made.documents(spark).collect(), key=lambda row: row.id)
+
+    return collected
+
+
+@pytest.fixture
 def pairs(read):
     """Each row's label and text."""
     return lambda *inputs, **options: [(r["label"], r["text"]) for r in read(*inputs, **options)]

@@ -18,16 +18,6 @@ from wenlei.errors import InputError
 ARTICLE = "央行下调利率，银行股午后上涨，成交额放大。" * 20
 
 
-@pytest.fixture
-def collect(spark):
-    def collected(*inputs, labels="required", keep=(), keep_blank=False, **settings):
-        options = {"labels": labels, "keep": keep, "keep_blank": keep_blank}
-        with plan(list(map(str, inputs)), InputSettings(**settings), **options) as made:
-            return sorted(made.documents(spark).collect(), key=lambda row: row.id)
-
-    return collected
-
-
 def parquet(path, **columns):
     path.parent.mkdir(parents=True, exist_ok=True)
     pq.write_table(pa.table(columns), path)
@@ -46,42 +36,42 @@ def test_the_columns_and_where_they_came_from(spark, tmp_path):
         assert made.local_paths == [str(path)]
 
 
-def test_every_row_is_used_or_has_a_reason(collect, tmp_path):
+def test_every_row_is_used_or_has_a_reason(documents, tmp_path):
     labels = ["\u3000甲 ", "甲", "甲", " ", "甲", "甲"]
     texts = ["好", None, " \u3000\n" * 9, "好", "好" * 400, "\ufffd" * 20]
     path = parquet(tmp_path / "a.parquet", label=labels, text=texts)
-    rows = collect(path, max_document_mb=0.001)
+    rows = documents(path, max_document_mb=0.001)
     reasons = [None, "no text", "no text", "no label", "too long", None]
     assert [row.reason for row in rows] == reasons
     assert (rows[0].label, rows[3].source) == ("甲", "a.parquet:4")
-    rows = collect(path, labels="optional", keep_blank=True)
+    rows = documents(path, labels="optional", keep_blank=True)
     assert [row.reason for row in rows[:5]] == [None] * 5
 
 
-def test_a_file_that_is_mostly_undecodable_is_rejected(collect, write):
+def test_a_file_that_is_mostly_undecodable_is_rejected(documents, write):
     path = write("corpus/1.txt", "\ufffd" * 20)
-    assert [row.reason for row in collect(path.parent, labels="optional")] == ["unknown encoding"]
+    assert [row.reason for row in documents(path.parent, labels="optional")] == ["unknown encoding"]
 
 
-def test_a_row_in_another_encoding_makes_no_class(collect, write):
+def test_a_row_in_another_encoding_makes_no_class(documents, write):
     content = f"label,text\n财经,{ARTICLE}\n".encode() + "体育,好球\n".encode("gbk")
-    rows = collect(write("a.csv", content))
+    rows = documents(write("a.csv", content))
     assert [(row.label, row.reason) for row in rows[:1]] == [("财经", None)]
     assert [row.reason for row in rows[1:]] == ["unknown encoding"]
 
 
-def test_i6_damage_is_counted_and_the_document_used(collect, write, tmp_path):
+def test_i6_damage_is_counted_and_the_document_used(documents, write, tmp_path):
     for encoding in ("gb18030", "utf-8"):
         data = ARTICLE.encode(encoding)
         write(f"corpus/甲/{encoding}.txt", data[:120] + b"\xff" + data[120:])
     write("corpus/乙/nul.txt", ARTICLE + "\0&nbsp;", "gb18030")
     write("corpus/乙/whole.txt", ARTICLE)
-    rows = collect(tmp_path / "corpus")
+    rows = documents(tmp_path / "corpus")
     assert [(r.reason, r.damaged) for r in rows] == [(None, each) for each in (1, 0, 1, 1)]
     assert [row.text.replace("\ufffd", "") for row in rows[1:]] == [ARTICLE] * 3
 
 
-def test_parquet_under_awkward_names_and_of_differing_types(collect, tmp_path):
+def test_parquet_under_awkward_names_and_of_differing_types(documents, tmp_path):
     root = tmp_path / "_x[1] {a,b}"
     parquet(root / "100%纯棉+.parquet", label=[1], text=["好"])
     parquet(root / "a,b*.parquet", label=[2.0, 2.5, float("nan")], text=["好"] * 3)
@@ -89,7 +79,7 @@ def test_parquet_under_awkward_names_and_of_differing_types(collect, tmp_path):
     parquet(root / "d.parquet", label=pa.array([3], pa.uint8()), text=["好"])
     parquet(root / "_rejected" / "part.parquet", reason=["no text"])
     (root / "_run.json").write_text("{}")
-    assert [(r.id.removeprefix(root.name), r.label, r.text) for r in collect(root)] == [
+    assert [(r.id.removeprefix(root.name), r.label, r.text) for r in documents(root)] == [
         ("/100%纯棉+.parquet:1", "1", "好"),
         ("/a,b*.parquet:1", "2", "好"),
         ("/a,b*.parquet:2", "2.5", "好"),
@@ -99,24 +89,24 @@ def test_parquet_under_awkward_names_and_of_differing_types(collect, tmp_path):
     ]
 
 
-def test_nanosecond_timestamps_beside_small_integers(collect, tmp_path):
+def test_nanosecond_timestamps_beside_small_integers(documents, tmp_path):
     when = pa.array([datetime.datetime(2024, 1, 2)], pa.timestamp("ns"))
     path = parquet(tmp_path / "a.parquet", label=pa.array([1], pa.int8()), text=["好"], when=when)
-    assert [(row.label, row.text) for row in collect(path)] == [("1", "好")]
-    assert [row.keep_when for row in collect(path, keep=["when"])] == ["2024-01-02 00:00:00"]
+    assert [(row.label, row.text) for row in documents(path)] == [("1", "好")]
+    assert [row.keep_when for row in documents(path, keep=["when"])] == ["2024-01-02 00:00:00"]
 
 
-def test_lists_of_labels_that_are_not_needed(collect, tmp_path):
+def test_lists_of_labels_that_are_not_needed(documents, tmp_path):
     path = parquet(tmp_path / "a.parquet", labels=[["a", "b"]], text=["好"])
-    [row] = collect(path, labels="optional", keep=["labels"])
+    [row] = documents(path, labels="optional", keep=["labels"])
     assert (row.label, row.text, row.keep_labels) == (None, "好", ["a", "b"])
 
 
-def test_partition_folders_are_columns_of_text(collect, tmp_path):
+def test_partition_folders_are_columns_of_text(documents, tmp_path):
     day = datetime.date(2024, 1, 2)
     for label in ("01", "1"):
         parquet(tmp_path / "x[1]" / f"label={label}" / "part.parquet", text=["好"], day=[day])
-    rows = collect(tmp_path / "x[1]", keep=["day"])
+    rows = documents(tmp_path / "x[1]", keep=["day"])
     assert [(row.label, row.keep_day) for row in rows] == [("01", day), ("1", day)]
 
 
@@ -135,15 +125,15 @@ def test_long_documents_come_in_small_batches(spark, write):
     assert spark.conf.get("spark.sql.execution.arrow.maxRecordsPerBatch") == "15"
 
 
-def test_a_catalog_table_beside_a_file(collect, spark, write):
+def test_a_catalog_table_beside_a_file(documents, spark, write):
     spark.sql("SELECT 7 AS label, '好' AS text, 1 AS n").createOrReplaceTempView("reviews")
-    rows = collect("table:reviews", write("a.csv", "label,text,n\n8,坏,x\n"), keep=["n"])
+    rows = documents("table:reviews", write("a.csv", "label,text,n\n8,坏,x\n"), keep=["n"])
     assert [(r.label, r.text, r.keep_n) for r in rows] == [("8", "坏", "x"), ("7", "好", "1")]
     with pytest.raises(InputError, match=r"table:nowhere cannot be read.*cannot be found"):
-        collect("table:nowhere")
+        documents("table:nowhere")
 
 
-def test_every_kind_of_input_on_a_hadoop_filesystem(collect, spark, write, inputs, tmp_path):
+def test_every_kind_of_input_on_a_hadoop_filesystem(documents, spark, write, inputs, tmp_path):
     hadoop = spark.sparkContext._jsc.hadoopConfiguration()
     hadoop.set("fs.viewfs.mounttable.corpora.link./in", tmp_path.as_uri())
     write("a.csv.gz", gzip.compress((inputs / "excel-gb18030.csv").read_bytes()))
@@ -152,14 +142,14 @@ def test_every_kind_of_input_on_a_hadoop_filesystem(collect, spark, write, input
     parquet(tmp_path / "table" / "x[1].parquet", label=["甲"], text=["好"])
     names = ["*.gz", "folders", "table"]
     uris = [f"viewfs://corpora/in/{name}" for name in names]
-    rows = collect(*uris, scratch="viewfs://corpora/in/scratch")
+    rows = documents(*uris, scratch="viewfs://corpora/in/scratch")
     assert len(rows) == 15
-    local_rows = collect(*(tmp_path / name for name in names))
+    local_rows = documents(*(tmp_path / name for name in names))
     assert [row[1:] for row in rows] == [row[1:] for row in local_rows]
     assert rows[-1].id == "in/table/x[1].parquet:1"
     assert not list((tmp_path / "scratch").iterdir())
     with pytest.raises(InputError, match="viewfs://corpora/in/gone does not exist"):
-        collect("viewfs://corpora/in/gone")
+        documents("viewfs://corpora/in/gone")
 
 
 def test_converted_rows_are_shipped_to_a_cluster(spark, inputs, clean, monkeypatch):

@@ -24,10 +24,21 @@ def skipped(path):
 
 @pytest.mark.parametrize("order", [1, -1])
 @pytest.mark.parametrize(("before", "between"), [(0, 20), (2, 0)])
-def test_two_stray_quotes_swallow_no_rows(pairs, write, order, before, between):
+def test_two_stray_quotes_swallow_no_rows_of_a_bare_tsv(pairs, write, order, before, between):
     rows = [*ROWS[:before], ("体育", '"好球'), *ROWS[:between], ("财经", '屏幕是27"')]
-    content = lines(row[::order] for row in [("label", "text"), *rows])
-    assert pairs(write("a.csv", content)) == rows
+    assert pairs(write("a.tsv", lines((row[::order] for row in rows), "\t"))) == rows
+
+
+def test_two_stray_quotes_swallow_no_rows_where_others_break_the_rules(pairs, write):
+    rows = [("1", '"好球'), ("2", '屏幕是27"'), ("1", '"神车"降价'), ("2", "油价下跌")]
+    assert pairs(write("a.tsv", lines([("label", "text"), *rows], "\t"))) == rows
+
+
+def test_a_valid_cell_that_looks_like_rows_is_one_row_with_a_warning(write):
+    path = write("a.csv", lines([("label", "text"), ("体育", '"好球'), *ROWS, ("财经", '27"')]))
+    with plan([str(path)], InputSettings(), labels="required") as made:
+        assert made.rows == 1
+        assert "lines 2 to 23 are one row" in made.doubts[0]
 
 
 def test_a_quoted_text_may_have_a_comma_on_every_line(pairs, write):
@@ -39,7 +50,7 @@ def test_a_quoted_text_may_have_a_comma_on_every_line(pairs, write):
 def test_a_title_is_the_text_only_if_nothing_else_can_be(pairs, write):
     assert pairs(write("a.csv", "label,title,发布时间\n甲,快讯,周一\n")) == [("甲", "快讯")]
     with pytest.raises(InputError, match="--text-column"):
-        pairs(write("a.csv", "label,title,新闻内容\n甲,快讯,股市上涨\n"))
+        pairs(write("a.csv", "label,title,新闻\n甲,快讯,股市上涨\n"))
 
 
 @pytest.mark.parametrize(
@@ -55,7 +66,7 @@ def test_a_delimiter_at_the_end_of_every_row(pairs, write):
 
 
 def test_spaces_after_unquoted_commas_stay(pairs, write):
-    assert pairs(write("a.csv", "label,text\n甲, a, b,c,  d\n")) == [("甲", "a, b,c,  d")]
+    assert pairs(write("a.csv", "label, text\n甲, a, b,c,  d\n")) == [("甲", "a, b,c,  d")]
 
 
 def test_reviews_that_open_alike_stay_whole(pairs, write):

@@ -35,7 +35,7 @@ def test_json_is_known_without_its_suffix(pairs, write):
 
 
 def test_bad_json_lines_cost_one_row_each(read, write):
-    lines = [*map(json.dumps, RECORDS), '{"label": 1, "te', '{"label": ["a", "b"], "text": "好"}']
+    lines = [*map(json.dumps, RECORDS), '{"label": 1, "te', '{"label": 1, "text": {"a": "好"}}']
     rows = read(write("rows.jsonl", "\n".join([*lines, r'{"label": 1.0, "text": "好\ud83d"}'])))
     assert [row["reason"] for row in rows] == [None, None, "malformed row", "malformed row", None]
     assert (rows[4]["label"], rows[4]["text"]) == ("1.0", "好\ufffd")

@@ -2,6 +2,9 @@ import errno
 import json
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
 from itertools import count
 
 import pytest
@@ -9,6 +12,7 @@ import pytest
 from crashes import KILLED, save_model, saver
 from wenlei.errors import InputError
 from wenlei.model import versions
+from wenlei.storage import Location, sortable_name
 
 
 @pytest.fixture(scope="module")
@@ -24,10 +28,16 @@ def mark_of(folder, version=None):
     return stored.manifest["mark"]
 
 
+def leave_unfinished(folder):
+    name = sortable_name()
+    (Location.of(folder) / name / "report.html").write_bytes(b"unfinished")
+    return name
+
+
 def test_the_newest_complete_version_or_a_named_one_is_read(anywhere):
     folder = f"{anywhere}/模型 1"
     first, second = save_model(folder, "first"), save_model(folder, "second")
-    (versions.Draft(folder).location / "report.html").write_bytes(b"unfinished")
+    leave_unfinished(folder)
     assert versions.names(folder) == [first, second]
     assert mark_of(folder) == "second"
     assert mark_of(folder, first) == mark_of(f"{folder}/{first}") == "first"
@@ -42,12 +52,40 @@ def test_a_version_is_newest_even_after_one_from_a_fast_clock(tmp_path):
     assert mark_of(tmp_path) == "now"
 
 
-def test_a_committed_version_cannot_change(tmp_path):
-    with versions.Draft(str(tmp_path)) as draft:
-        draft.commit({}, {"mark": 1})
-        with pytest.raises(ValueError, match="cannot change"):
-            draft.commit({}, {"mark": 2})
-    assert versions.read(str(tmp_path)).manifest["mark"] == 1
+def test_a_second_version_leaves_the_first_as_it_was(tmp_path):
+    with versions.writing(str(tmp_path)) as writer:
+        made = [writer.add({}, {"mark": mark}) for mark in (1, 2)]
+    assert [versions.read(str(tmp_path), name).manifest["mark"] for name in made] == [1, 2]
+
+
+def test_writers_take_turns(anywhere):
+    def add_one(_):
+        with versions.writing(f"{anywhere}/m") as writer:
+            before = len(versions.names(f"{anywhere}/m"))
+            time.sleep(0.05)
+            writer.add({}, {"mark": before})
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(add_one, range(3)))
+    stored = [versions.read(f"{anywhere}/m", name) for name in versions.names(f"{anywhere}/m")]
+    assert [each.manifest["mark"] for each in stored] == [0, 1, 2]
+    assert len(Location.of(f"{anywhere}/m").children()) == 3
+
+
+def test_the_lock_file_of_a_killed_writer_expires(s3):
+    lock = Location.of(s3) / f".lock-{sortable_name(datetime.now(UTC) - timedelta(hours=1))}"
+    lock.write_bytes(b"")
+    name = save_model(s3, "new")
+    assert [each.name for each in Location.of(s3).children()] == [name]
+
+
+def test_a_writer_that_lost_its_lock_commits_nothing(s3):
+    with versions.writing(s3) as writer:
+        [lock] = Location.of(s3).children()
+        lock.delete()
+        with pytest.raises(OSError, match="another run"):
+            writer.add({}, {})
+    assert versions.names(s3) == []
 
 
 @pytest.mark.parametrize("part", ["terms.parquet", "manifest.json"])
@@ -66,8 +104,8 @@ def test_o4_a_damaged_part_is_refused_by_name(tmp_path, part, fault):
 def test_o4_a_newer_format_is_refused(tmp_path):
     save_model(tmp_path, "older")
     manifest = tmp_path / save_model(tmp_path, "newer") / "manifest.json"
-    manifest.write_text(json.dumps({"format_version": 2}))
-    with pytest.raises(InputError, match=r"manifest.json is in model format 2.*Upgrade"):
+    manifest.write_text(json.dumps({"format_version": 99}))
+    with pytest.raises(InputError, match=r"manifest.json is in model format 99.*Upgrade"):
         versions.read(str(tmp_path))
 
 
@@ -91,14 +129,12 @@ def test_o3_other_folders_are_refused(tmp_path, target, message):
 
 
 def test_pruning_spares_the_newest_a_running_draft_and_other_files(tmp_path):
-    dead = versions.Draft(str(tmp_path))
-    (dead.location / "a").write_bytes(b"")
+    leave_unfinished(tmp_path)
     saved = [save_model(tmp_path, mark) for mark in "abc"]
-    running = versions.Draft(str(tmp_path))
-    (running.location / "a").write_bytes(b"")
+    running = leave_unfinished(tmp_path)
     (tmp_path / "0-notes.txt").write_text("keep")
     assert versions.prune(str(tmp_path), keep=2) == saved[:1]
-    assert {each.name for each in tmp_path.iterdir()} == {*saved[1:], running.name, "0-notes.txt"}
+    assert {each.name for each in tmp_path.iterdir()} == {*saved[1:], running, "0-notes.txt"}
     assert versions.prune(str(tmp_path), keep=5) == []
     with pytest.raises(InputError, match="At least one"):
         versions.prune(str(tmp_path), keep=0)

@@ -9,6 +9,7 @@ from wenlei import arguments, cli
 from wenlei.config import to_toml
 from wenlei.settings import TrainSettings
 from wenlei.storage import Location
+from wenlei.tasks.request import Request
 from wenlei.tasks.run import Run
 
 
@@ -68,7 +69,7 @@ def test_a_settings_file_as_it_is_saved(tmp_path, encoding):
     text = '# 训练设置\r\nuser-dict = "词典.txt"\r\n'
     text += 'kinds =\xa0["words"]\rtext_column\u3000= "正文"\r\n'
     (tmp_path / "s.toml").write_bytes(text.encode(encoding))
-    assert arguments.read_settings(Location.of(tmp_path / "s.toml")) == {
+    assert arguments.read_settings(Location.of(tmp_path / "s.toml"), Request("train")) == {
         "user_dict": str(tmp_path / "词典.txt"),
         "kinds": ("words",),
         "text_column": "正文",

@@ -12,7 +12,7 @@ from wenlei.tasks.output import Output, check_output
 def write(folder, frame):
     with Output(str(folder)) as output:
         (output.location / "_rejected/part-0.parquet").write_bytes(b"no part of the table")
-        output.write_table(frame)
+        output.write_table(frame, frame.count())
         output.commit({})
 
 
@@ -46,7 +46,7 @@ def test_a_store_that_spark_cannot_write_is_refused(spark, s3):
 def test_csv_is_one_file_with_the_rows_in_order(spark, tmp_path):
     frame = spark.range(0, 3000, 1, 3).selectExpr("id", "concat('第', id, '行') as `文 本`")
     with Output(str(tmp_path / "out")) as output:
-        output.write_csv(frame, "a.csv")
+        output.write_csv(frame, 3000, "a.csv")
         output.commit({})
     with (tmp_path / "out/a.csv").open(encoding="utf-8-sig", newline="") as file:
         rows = list(csv.reader(file))

@@ -1,11 +1,16 @@
 import json
+import random
+import threading
 
+import pyarrow.parquet as pq
 import pytest
 
 import wenlei as package
+from corpora import write_rows
 from wenlei import cli
 from wenlei.errors import InputError
 from wenlei.model import versions
+from wenlei.storage import Location
 
 
 @pytest.fixture(scope="module")
@@ -55,3 +60,58 @@ def test_a_current_model_is_never_replaced_without_evaluation(wenlei, trained, p
     assert wenlei("promote", "--model", poor, "--to", tmp_path)["gate"]["passed"]
     with pytest.raises(InputError, match="Give labelled documents"):
         wenlei("promote", "--model", trained(), "--to", tmp_path)
+
+
+@pytest.fixture(scope="module")
+def random_model(wenlei, news):
+    rows = pq.read_table(news / "train.parquet").to_pylist()
+    labels = random.Random(0).sample([row["label"] for row in rows], len(rows))
+    shuffled = [{**row, "label": label} for row, label in zip(rows, labels, strict=True)]
+    wenlei("train", write_rows(news / "shuffled.parquet", shuffled), "--model", news / "random")
+    return news / "random"
+
+
+@pytest.mark.parametrize("fault", ["unknown labels", "one row", "one class", "diluted", "no words"])
+def test_a_random_model_never_passes_for_want_of_evidence(
+    wenlei, trained, random_model, news, tmp_path, fault
+):
+    rows = pq.read_table(news / "test.parquet").to_pylist()
+    guesses = package.load(random_model).predict(
+        [x["text"] for x in rows], [x["title"] for x in rows]
+    )
+    lucky = next(row for row, guess in zip(rows, guesses, strict=True) if row["label"] == guess)
+    unknown = [{**row, "label": "sports", "text": "比赛"} for row in rows]
+    source = {
+        "unknown labels": unknown,
+        "one row": [lucky],
+        "one class": [lucky] * 50,
+        "diluted": rows + unknown * 200,
+        "no words": [{**row, "title": None, "text": "2026"} for row in rows],
+    }[fault]
+    live = tmp_path / "live"
+    current = wenlei("promote", "--model", trained(), "--to", live)["current"]
+    options = "--model", random_model, "--to", live
+    record = wenlei("promote", write_rows(tmp_path / "in.parquet", source), *options)
+    assert (record["gate"]["passed"], record["current"]) == (False, current)
+
+
+def test_of_two_first_promotes_one_is_judged_against_the_other(
+    trained, random_model, news, tmp_path, monkeypatch
+):
+    """The good model's promote starts just as the random one begins to write."""
+    live, write, codes = tmp_path / "live", Location.write_bytes, []
+    good = trained()
+    rival = threading.Thread(target=lambda: codes.append(promote(news, good, live)))
+
+    def write_beside_a_rival(location, content):
+        if rival.ident is None:
+            rival.start()
+            rival.join(timeout=8)
+        write(location, content)
+
+    monkeypatch.setattr(Location, "write_bytes", write_beside_a_rival)
+    assert promote(news, random_model, live) == 0
+    rival.join()
+    first, second = (versions.read(str(live), name) for name in versions.names(str(live)))
+    assert (codes, second.manifest["replaces"]) == ([0], first.name)
+    assert package.load(live).terms == package.load(good).terms

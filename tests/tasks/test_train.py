@@ -133,3 +133,54 @@ def test_each_sources_settings_file_trains_a_usable_model(wenlei, news, tmp_path
     test = pq.read_table(news / "test.parquet").to_pydict()
     found = package.load(tmp_path).predict(test["text"], test["title"])
     assert sum(a == b for a, b in zip(found, test["label"], strict=True)) >= 29
+
+
+def test_a_models_folder_holds_no_rows_text(wenlei, tmp_path):
+    secret = {"id": "13811110009", "label": None, "title": "王某的投诉", "text": "家住朝阳区某小区"}
+    source = write_rows(tmp_path / "in.parquet", [*sample_articles()[::4], secret])
+    wenlei("train", source, "--model", tmp_path / "m")
+    files = [file for file in (tmp_path / "m").rglob("*") if file.is_file()]
+    tables = [pq.read_table(file).to_pylist() for file in files if file.suffix == ".parquet"]
+    everything = f"{tables} {[file.read_bytes().decode(errors='ignore') for file in files]}"
+    assert "in.parquet:46" in everything
+    assert not [value for value in secret.values() if value and value in everything]
+
+
+def test_a_model_carries_the_notices_of_the_data_in_it(trained, tmp_path):
+    released = Path(__file__).parents[1] / "model/format-1/linear"
+    versions.copy(versions.read(str(released)), str(tmp_path))
+    for folder in (trained(), tmp_path):
+        notice = (versions.read(str(folder)).location / "NOTICE.txt").read_bytes().decode()
+        assert all(x in notice for x in ("OpenCC", "Apache License", "stopwords-iso", "MIT"))
+    assert versions.read(str(tmp_path)).manifest["format_version"] == 1
+
+
+def test_the_last_training_to_commit_is_the_newest_and_stays(wenlei, news, tmp_path, monkeypatch):
+    from wenlei.spark import training
+
+    argv = "train", news / "test.parquet", "--model", tmp_path, "--keep-versions", 1
+    fit = training.train
+
+    def overtaken(*given):
+        monkeypatch.undo()
+        wenlei(*argv)
+        return fit(*given)
+
+    monkeypatch.setattr(training, "train", overtaken)
+    slower = wenlei(*argv)["model"]["version"]
+    assert versions.names(str(tmp_path)) == [slower]
+
+
+def test_labels_that_are_ids_are_refused(wenlei, news, tmp_path):
+    argv = "train", news / "test.parquet", "--model", tmp_path, "--label-column", "id"
+    with pytest.raises(InputError, match=r"36 of 36 documents.*--label-column"):
+        wenlei(*argv)
+    assert wenlei(*argv, "--validation", 0)["model"]["classes"] == 36
+
+
+@pytest.mark.parametrize("name", ["multi-pipe.csv", "paddle-hier.txt"])
+def test_combinations_of_labels_are_classes_only_on_request(wenlei, inputs, tmp_path, name):
+    argv = "train", inputs / "reported" / name, "--model", tmp_path
+    with pytest.raises(InputError, match=r"several labels.*--label-separator none"):
+        wenlei(*argv)
+    assert wenlei(*argv, "--label-separator", "none")["model"]["classes"] == 6

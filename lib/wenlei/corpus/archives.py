@@ -16,6 +16,7 @@ from wenlei.errors import InputError
 from wenlei.storage import Location
 
 _MAX_MEMBERS = 2_000_000
+_MAX_DEPTH = 100
 _BLOCK = 1 << 20
 _ZIP_UTF8_FLAG = 0x800
 _ZIP_PASSWORD_FLAG = 0x1
@@ -27,6 +28,8 @@ _DAMAGE = (
     EOFError,
     OSError,
     NotImplementedError,
+    UnicodeError,
+    OverflowError,
 )
 
 
@@ -40,6 +43,8 @@ class Unpacker:
 
     def unpack(self, archive: File) -> Listing:
         """The regular files of a zip or tar archive."""
+        if archive.name.count("/") > _MAX_DEPTH:
+            raise InputError(f"{archive.shown[:200]}: these archives lie too deep in one another.")
         members = self._zip_members if archive.format == "zip" else self._tar_members
         try:
             with archive.open() as stream:
@@ -85,29 +90,39 @@ class Unpacker:
                     yield name, self._write(inner, archive)
 
     def _tar_members(self, stream: IO[bytes], archive: File) -> Iterator[tuple[str, Location]]:
-        written: dict[str, Location] = {}
+        written: dict[str, tuple[Location, int]] = {}
         with tarfile.open(fileobj=stream, encoding="utf-8") as opened:
             for member in opened:
                 if member.islnk() and member.linkname in written:
-                    yield member.name, written[member.linkname]
+                    # A link takes no room here, but its file is read once more.
+                    location, size = written[member.linkname]
+                    self._next_number(archive)
+                    self._count(size, archive)
+                    yield member.name, location
                 elif member.isfile() and (inner := opened.extractfile(member)):
                     self._check(member.size, archive)
-                    written[member.name] = self._write(inner, archive)
-                    yield member.name, written[member.name]
+                    written[member.name] = self._write(inner, archive), member.size
+                    yield member.name, written[member.name][0]
 
     def _write(self, inner: IO[bytes], archive: File) -> Location:
+        location = self._folder / str(self._next_number(archive))
+        with open(location.path, "wb") as target:  # noqa: PTH123 (pathlib is slow per file)
+            while block := inner.read(_BLOCK):
+                self._count(len(block), archive)
+                target.write(block)
+        return location
+
+    def _next_number(self, archive: File) -> int:
         number = next(self._numbers)
         if number >= _MAX_MEMBERS:
             raise InputError(
                 f"{archive.shown} holds more than {_MAX_MEMBERS:,} files. Unpack it first."
             )
-        location = self._folder / str(number)
-        with open(location.path, "wb") as target:  # noqa: PTH123 (pathlib is slow per file)
-            while block := inner.read(_BLOCK):
-                self._check(len(block), archive)
-                self._bytes += len(block)
-                target.write(block)
-        return location
+        return number
+
+    def _count(self, more: int, archive: File) -> None:
+        self._check(more, archive)
+        self._bytes += more
 
     def _check(self, more: int, archive: File) -> None:
         if self._bytes + more > self._max_gb * 2**30:

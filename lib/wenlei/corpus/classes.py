@@ -1,8 +1,11 @@
-"""The classes that folders give to documents."""
+"""The classes that the names of folders and files give to documents."""
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
+from urllib.parse import unquote
 
+from wenlei.column_names import is_usual
 from wenlei.corpus.columns import Request
 from wenlei.corpus.files import ARCHIVES, TABLES, File, Listing, format_of
 from wenlei.errors import InputError
@@ -12,11 +15,21 @@ _NOTES = re.compile(
     r"(\.(txt|md|rst))?|dataset_infos?\.json",
     re.IGNORECASE,
 )
+_ENGLISH_SPLIT = (
+    r"(train(ing)?|test(ing)?|dev(elop(ment)?)?|e?val|valid(ation)?|hold_?out|unlabell?ed|unsup)"
+)
+_CHINESE_SPLIT = "(训练|测试|验证|訓練|測試|驗證)"
+# A word for a part of a corpus, anywhere in a name.
 _SPLIT = re.compile(
-    r"(?<![a-z])(train(ing)?|test(ing)?|dev|val(id(ation)?)?)(set|data)?(?![a-z])"
-    r"|训练|测试|验证|訓練|測試|驗證",
+    rf"(?<![a-z]){_ENGLISH_SPLIT}(set|data)?(?![a-z])|{_CHINESE_SPLIT}集?", re.IGNORECASE
+)
+# A name that is such a word and no more. 测试 and training alone may well be classes.
+_ONLY_SPLIT = re.compile(
+    rf"(?!(training|development)$){_ENGLISH_SPLIT}[ _-]?(set|data|corpus|\d+)?"
+    rf"|{_CHINESE_SPLIT}(集|数据|语料|样本|數據|語料)",
     re.IGNORECASE,
 )
+_LONGEST_CLASS_NAME = 20
 
 
 def is_note(file: File) -> bool:
@@ -25,10 +38,11 @@ def is_note(file: File) -> bool:
 
 
 def are_in_classes(files: Sequence[File]) -> bool:
-    """Whether text files lie in several folders, other than those for training and testing."""
-    texts = (file for file in files if file.format == "text" and not is_note(file))
-    folders = {file.name.rpartition("/")[0] for file in texts if "/_rejected/" not in file.name}
-    return len(folders) > 1 and not all(_SPLIT.search(f.rpartition("/")[2]) for f in folders)
+    """Whether text files lie in several folders, other than partitions and parts of a corpus."""
+    texts = (x for x in files if x.format in ("text", "xml") and not (is_note(x) or x.is_part))
+    folders = {file.folder for file in texts if "/_rejected/" not in file.name}
+    names = [folder.rpartition("/")[2] for folder in folders]
+    return len(folders) > 1 and not all(_SPLIT.search(name) or "=" in name for name in names)
 
 
 def labelled(
@@ -44,34 +58,89 @@ def labelled(
         elif file.base_name != "_SUCCESS":
             files.append(file)
     for level in range(depth):
-        classes = {file.folders[level] for file in files if len(file.folders) > level}
-        if len(classes) > 1:
-            _check_not_splits(classes, level + 1 < depth, listing)
+        names = {file.folders[level] for file in files if len(file.folders) > level}
+        if len(names) > 1 and not _are_partitions(names, request):
+            if level + 1 < depth and all(map(_SPLIT.search, names)):
+                raise _parts_of_a_corpus(sorted(names), listing.shown)
             return [(f.folders[level] if len(f.folders) > level else None, f) for f in files]
     # The shell turns `corpus/*` into one input for each class.
     is_class = is_one_of_several or request.needs_labels
     return [(_parent_name(file) if is_class else None, file) for file in files]
 
 
+def with_partition_values(
+    documents: list[tuple[str | None, File]], request: Request
+) -> list[tuple[str | None, File]]:
+    """Folders such as dt=2026-03-01 give no class, and label=体育 gives its value."""
+    names = {label for label, _ in documents if label}
+    if _shared_key(names) is None:
+        return documents
+    if _are_partitions(names, request):
+        return [(None, file) for _, file in documents]
+    return [(label and unquote(label.partition("=")[2]), file) for label, file in documents]
+
+
+def check(documents: list[tuple[str | None, File]], shown: str, request: Request) -> None:
+    """Refuse documents that have too few classes to learn from, or a split among them."""
+    names = sorted({label for label, _ in documents if label})
+    if len(names) < 2:
+        raise InputError(
+            f"{shown} holds documents, but not in two or more class folders. Name the folder "
+            "above the class folders. If each file is a class with a document on each line, give "
+            "--input-format lines, and if the files are tables, give their --input-format."
+        )
+    if request.settings.input_format == "documents":
+        return
+    if all(map(_SPLIT.search, names)):
+        raise _parts_of_a_corpus(names, shown)
+    if splits := [name for name in names if _ONLY_SPLIT.fullmatch(name)]:
+        raise InputError(
+            f"{shown}: the folder {splits[0]} looks like a split of the corpus, not a class. Name "
+            "the class folders, or one split that holds them. If it is a class, give "
+            "--input-format documents."
+        )
+
+
+def named_after_classes(files: Sequence[File], request: Request, shown: str) -> list[File] | None:
+    """Files of plain lines, each with the class that its name gives, if the names are classes."""
+    names = [file.base_name.removesuffix(".gz").rsplit(".", 1)[0] for file in files]
+    if len(set(names)) < len(names):
+        # Here the suffixes differ, as in reviews.pos and reviews.neg.
+        names = [file.base_name for file in files]
+    if all(splits := [_SPLIT.search(name) for name in names]):
+        if len({split[0].lower() for split in splits if split}) > 1:
+            raise _parts_of_a_corpus(sorted(names), shown)
+        # Without it, train_sports and test_sports would be two classes.
+        names = [_SPLIT.sub("", name, count=1).strip(" ._-") for name in names]
+    elif splits_among := [name for name in names if _ONLY_SPLIT.fullmatch(name)]:
+        raise _parts_of_a_corpus(splits_among, shown)
+    are_numbered = len({re.sub(r"\d+", "", name) for name in names}) < len(names)
+    is_long = max(map(len, names)) > _LONGEST_CLASS_NAME
+    if not request.settings.input_format and (are_numbered or is_long):
+        return None
+    return [replace(file, label=name) for file, name in zip(files, names, strict=True)]
+
+
+def _shared_key(names: set[str]) -> str | None:
+    """The key of folders that are all named `key=value`."""
+    keys = {name.partition("=")[0] if "=" in name else None for name in names}
+    return keys.pop() if len(keys) == 1 else None
+
+
+def _are_partitions(names: set[str], request: Request) -> bool:
+    key = _shared_key(names)
+    return key is not None and not (key == request.given("label") or is_usual(key, "label"))
+
+
 def _parent_name(file: File) -> str:
-    name = file.name.rpartition("/")[0].rpartition("/")[2] or file.location.parent.name
+    name = file.folder.rpartition("/")[2] or file.location.parent.name
     if format_of(name) in ARCHIVES:
         return name.rpartition(".")[0].removesuffix(".tar")
     return name
 
 
-def _check_not_splits(names: set[str], is_deeper: bool, listing: Listing) -> None:
-    if is_deeper and all(map(_SPLIT.search, names)):
-        raise InputError(
-            f"{listing.shown}: the folders {', '.join(sorted(names))} look like parts of a corpus, "
-            "not classes. Name the one to read, such as its training folder."
-        )
-
-
-def check(documents: list[tuple[str | None, File]], shown: str) -> None:
-    """Refuse documents that have too few classes to learn from."""
-    if len({label for label, _ in documents if label}) < 2:
-        raise InputError(
-            f"{shown} holds documents, but not in two or more class folders. Name the folder "
-            "above the class folders or, if the files are tables, give --input-format."
-        )
+def _parts_of_a_corpus(names: list[str], shown: str) -> InputError:
+    return InputError(
+        f"{shown}: {', '.join(names[:8])} look like parts of a corpus, not classes. "
+        "Name the one split to read, such as its training folder, or name the classes themselves."
+    )

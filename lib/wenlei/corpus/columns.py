@@ -1,47 +1,51 @@
-"""Which column holds the id, the label, the title and the text."""
+"""The columns that a command needs from a table, and what to say when they are not there."""
 
 import re
-import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
+from wenlei import column_names
+from wenlei.column_names import ROLES, Named, key, position
 from wenlei.corpus.settings import InputSettings
-from wenlei.errors import InputError
+from wenlei.errors import InputError, listed, several_labels
 
-ROLES = ("id", "label", "title", "text")
-
-# Within a role, an earlier name wins.
-_USUAL_NAMES = {
-    "id": "id doc_id document_id 编号 編號 序号 序號",
-    "label": "label labels category class 类别 類別 标签 標籤 分类 分類 cat label_name "
-    "sentiment topic target 类型 類型 情感",
-    "title": "title headline 标题 標題 题目 題目",
-    "text": "text content review sentence 内容 內容 正文 文本 内文 內文 body article comment "
-    "document message text_a 评论 評論 评论内容 評論內容 句子 tokens",
-}
-_USUAL = {role: names.split() for role, names in _USUAL_NAMES.items()}
 _NEVER_TEXT = re.compile(
     r"(.*_)?(id|url|link|date|time|year|author|source|index|keywords)|unnamed:.*"
     r"|.*(日期|时间|時間|作者|来源|來源|链接|网址|網址|关键词|關鍵詞)"
 )
+_YES_OR_NO = {"0", "1", "0.0", "1.0", "true", "false"}
+
+# The first values of some columns, by their positions.
+Sample = Mapping[int, Sequence[Any]]
 
 
 @dataclass(frozen=True)
 class Request:
-    """What a command needs from its input."""
+    """What a command needs from its input. `warn` takes what the user should know of it."""
 
     settings: InputSettings
     needs_labels: bool = False
     keep: tuple[str, ...] = ()
+    trained_on: Named | None = None
+    warn: Callable[[str], None] = lambda _: None
 
     def given(self, role: str) -> str | None:
         """The column that the user named for a role."""
         return getattr(self.settings, f"{role}_column")
 
+    def defaulting(self, **settings: str) -> "Request":
+        return replace(self, settings=self.settings.defaulting(**settings))
+
     @property
     def insists_on_labels(self) -> bool:
         """Otherwise, a column that is only named like labels may hold anything."""
         return self.needs_labels or self.given("label") is not None
+
+    @property
+    def describes_tables(self) -> bool:
+        """Whether the user has said how the files are laid out."""
+        return bool(self.settings.input_format or self.settings.delimiter)
 
 
 @dataclass(frozen=True)
@@ -55,22 +59,35 @@ class Columns:
     def name(self, role: str) -> str | None:
         return self.names[self.roles[role]] if role in self.roles else None
 
+    @property
+    def used(self) -> list[int]:
+        return sorted({*self.roles.values(), *self.kept})
+
     def without(self, role: str) -> "Columns":
         roles = {each: at for each, at in self.roles.items() if each != role}
         return Columns(self.names, roles, self.kept)
 
 
-def choose(names: Sequence[str], request: Request, file: str) -> Columns:
-    """The columns of a table that has names for them."""
+def choose(
+    own: Sequence[str],
+    request: Request,
+    file: str,
+    partitions: Sequence[str] = (),
+    sample: Callable[[], Sample] = dict,
+) -> Columns:
+    """The columns of a table that has names for its `own`. Its folders add `partitions`."""
+    names = [*own, *(name for name in partitions if name not in own)]
     roles = named_roles(names, request)
     for role in ROLES:
-        if role in roles and sum(_key(n) == _key(names[roles[role]]) for n in names) > 1:
+        if role in roles and sum(key(n) == key(names[roles[role]]) for n in names) > 1:
             _check_repeated(names, roles[role], role, request, file)
+    if request.needs_labels and "label" not in roles:
+        _refuse_one_hot(names, sample(), file)
     if "text" not in roles:
-        others = [at for at, name in enumerate(names) if name and at not in roles.values()]
+        others = [at for at, name in enumerate(own) if name and at not in roles.values()]
         if "title" in roles and not request.given("title"):
             rivals = set(others) - {position(names, name) for name in request.keep}
-            if all(_NEVER_TEXT.fullmatch(_key(names[at])) for at in rivals):
+            if all(_NEVER_TEXT.fullmatch(key(names[at])) for at in rivals):
                 roles["text"] = roles.pop("title")
         elif len(others) == 1:
             roles["text"] = others[0]
@@ -83,12 +100,14 @@ def complete(names: Sequence[str], roles: dict[str, int], request: Request, file
         given = request.given(role)
         if given and position(names, given) is None:
             raise _missing(names, f"no column {given!r} for --{role}-column", file)
-    for role in ("text", "label") if request.needs_labels else ("text",):
-        if role == "label" and role not in roles and len(names) == len(roles):
+    needed = ("text", "label") if request.needs_labels else ("text",)
+    if lacking := [role for role in needed if role not in roles]:
+        if lacking == ["label"] and len(names) == len(roles):
             advice = "Add a column of labels, or use class folders with a file for each document"
             raise _missing(names, f"found texts but no labels. {advice}", file)
-        if role not in roles:
-            raise _missing(names, f"cannot tell the {role} column; give --{role}-column", file)
+        options = " and ".join(f"--{role}-column" for role in lacking)
+        problem = f"cannot tell the {' or the '.join(lacking)} column; give {options}"
+        raise _missing(names, problem, file)
     if roles.get("label") == roles["text"]:
         raise InputError(f"{file}: --label-column and --text-column name the same column.")
     kept = []
@@ -101,40 +120,36 @@ def complete(names: Sequence[str], roles: dict[str, int], request: Request, file
 
 
 def named_roles(names: Sequence[str], request: Request) -> dict[str, int]:
-    """The roles that the user's options, and then the usual names, settle."""
-    given = {role: position(names, name) for role in ROLES if (name := request.given(role))}
-    roles = {role: at for role, at in given.items() if at is not None}
-    keys = [_key(name) for name in names]
-    for role in ROLES:
-        usual = (keys.index(name) for name in _USUAL[role] if name in keys)
-        free = [at for at in usual if at not in roles.values()]
-        if free and role not in given:
-            roles[role] = free[0]
-    return roles
+    """The roles that the user's options and the columns' names settle."""
+    given = {role: request.given(role) for role in ROLES}
+    return column_names.find_roles(names, given, request.trained_on)
 
 
 def is_column_name(cell: str, request: Request) -> bool:
-    """Whether a cell is a usual column name, or one that the user gave."""
-    key = _key(cell)
-    given = [*filter(None, map(request.given, ROLES)), *request.keep]
-    return any(key in names for names in _USUAL.values()) or (
-        not key.isdigit() and key in map(_key, given)
-    )
+    """Whether a cell is a usual column name, or one that the user or the model gave."""
+    named = [*map(request.given, ROLES), *request.keep, *(request.trained_on or {}).values()]
+    is_named = not key(cell).isdigit() and key(cell) in map(key, filter(None, named))
+    return is_named or column_names.is_usual(cell)
 
 
-def position(names: Sequence[str], wanted: str) -> int | None:
-    """Where a column is: by its exact name, its name in any case, or its number from 1."""
-    if wanted in names:
-        return names.index(wanted)
-    keys = [_key(name) for name in names]
-    if _key(wanted) in keys:
-        return keys.index(_key(wanted))
-    return int(wanted) - 1 if wanted.isdecimal() and 0 < int(wanted) <= len(names) else None
+def warn_of_rivals(chosen: Columns, request: Request) -> None:
+    """Say so where the labels or the texts could as well have come from another column."""
+    for role in ("text", "label") if request.needs_labels else ("text",):
+        name, remembered = chosen.name(role), (request.trained_on or {}).get(role)
+        is_open = name not in (None, remembered) and not request.given(role)
+        if is_open and (others := column_names.rivals(chosen.names, chosen.roles, role)):
+            request.warn(
+                f"The {role}s are taken from the column {name!r}, and not from "
+                f"{listed(list(map(repr, others)))}. To choose, give --{role}-column."
+            )
 
 
-def _key(name: str) -> str:
-    plain = unicodedata.normalize("NFKC", name).strip().strip('\ufeff"').casefold()
-    return "_".join(plain.replace("-", " ").split())
+def _refuse_one_hot(names: Sequence[str], sample: Sample, file: str) -> None:
+    seen = {at: {str(value).strip().lower() for value in each} for at, each in sample.items()}
+    flags = [names[at] for at, values in seen.items() if values and values <= _YES_OR_NO]
+    if len(flags) > 1:
+        subject = f"{file}: with its one-hot columns ({listed(flags)}), this table"
+        raise InputError(several_labels(subject))
 
 
 def _check_repeated(names: Sequence[str], at: int, role: str, request: Request, file: str) -> None:

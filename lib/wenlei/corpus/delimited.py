@@ -1,229 +1,217 @@
-"""CSV, TSV and plain lines."""
+"""CSV, TSV, Hive's text files, fastText's lines and plain lines."""
 
-import csv
-import io
 import re
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, islice
+from functools import partial
+from itertools import islice
+from typing import Any
 
 from wenlei.corpus import columns, grids
 from wenlei.corpus.columns import Request
-from wenlei.corpus.files import File
-from wenlei.corpus.grids import Grid, GridRow
-from wenlei.corpus.rows import GARBLED_SHARE, Reason, Table, Unusable
-from wenlei.errors import InputError
-from wenlei.text.decoding import open_text
+from wenlei.corpus.files import FILE_NAME, File
+from wenlei.corpus.grids import Grid
+from wenlei.corpus.lines import OVERLONG, first_lines, read_lines
+from wenlei.corpus.quoting import Splitter
+from wenlei.corpus.rows import GridRow, Reason, Table, Unusable
+from wenlei.errors import InputError, several_labels
 
-_DELIMITERS = "\t,;|"
+_HIVE, _HIVE_NULL = "\x01", "\\N"
+_DELIMITERS = _HIVE + "\t,;|"
 # The delimiter of the widely copied Toutiao headlines, which have no quoting.
 _TOUTIAO = "_!_"
 _TOUTIAO_ROW = re.compile(r"\d+_!_\d+(_!_((?!_!_).)*){3}", re.DOTALL)
-_SAMPLE_CHARACTERS = 1 << 20
-_REMEMBERED_LINES = 5000
-_MAX_LABEL_LENGTH = 30
-_FENCE = re.compile(r"```[a-z]*\s*")
-# Stands in for a line that is too long to hold. No decoder gives a lone surrogate.
-OVERLONG = "\ud800"
+# Signs that make up a longer delimiter, such as |,| or ###, which ends as it begins.
+_LONG_DELIMITER = re.compile(r"([#$%&*+:=@^_|~])[!#$%&*+,:;=@^_|~\t-]{0,7}\1|<[|,;]>")
+_FASTTEXT = "__label__"
+_FASTTEXT_LABELS = re.compile(rf"(?:{_FASTTEXT}[^\s,]+\s*(?:,\s*)?)+")
 
 
-def read_delimited(file: File, request: Request) -> Table | None:
-    """A table whose delimiter is found from its first rows; with none, a document per line."""
-    limit = request.settings.max_document_bytes
-    head, lines = peek_lines(file, request)
-    if _is_toutiao(head, file.format, request):
+def read_delimited(file: File, request: Request, other_parts: Sequence[File] = ()) -> Table | None:
+    """A table whose delimiter is found from its first rows; with none, a document per line.
+
+    A short file is judged together with the `other_parts` that the same job wrote.
+    """
+    head = first_lines(file, request)
+    filled = [line for line in head[: grids.SAMPLE_ROWS] if not line.isspace()]
+    is_open = not request.describes_tables
+    if is_open and _mostly(filled, _TOUTIAO_ROW.fullmatch):
         # Id, class number, class name, headline and keywords, which may be the longer.
-        settings = request.settings.defaulting(id_column="1", label_column="3", text_column="4")
-        request = replace(request, settings=settings.but(header="no"))
-        split = _line_rows(lines, lambda line: line.split(_TOUTIAO))
-        return grids.read_grid(split, request, file.shown, file.name, _TOUTIAO)
-    delimiter = _find_delimiter(head, file.format, request)
+        request = request.defaulting(id_column="1", label_column="3", text_column="4", header="no")
+        rows = _line_rows(read_lines(file, request), lambda line: line.split(_TOUTIAO))
+        return grids.read_grid(rows, request, file, _TOUTIAO)
+    if is_open and _mostly(filled, _is_fasttext):
+        return _read_fasttext(file, request, labels_first=filled[0].startswith(_FASTTEXT))
+    more = _lines_of_parts(other_parts, request, grids.SAMPLE_ROWS - len(filled))
+    delimiter = request.settings.delimiter or _find_delimiter([*head, *more], file, request)
     if delimiter is None:
-        rows = _line_rows(lines, lambda line: [line])
+        rows = _line_rows(read_lines(file, request), lambda line: [line])
+        if file.label is not None:
+            request = request.defaulting(label_column=FILE_NAME)
         request = replace(request, settings=request.settings.but(header="no"))
-        return grids.read_grid(rows, request, file.shown, file.name)
-    records = _records(lines, delimiter, limit)
+        return grids.read_grid(rows, request, file)
+    lines = partial(read_lines, file, request, _line_end(head))
+    rows = _split_rows(
+        lines,
+        delimiter,
+        file,
+        request,
+        has_header=grids.find_header(_sample(head, delimiter, file, request), request) is not None,
+        warn=lambda doubt: request.warn(f"{file.shown}: {doubt}"),
+    )
     # A program that quotes some cells would have quoted a text with a delimiter in it.
-    typed = not any(line.startswith('"') or f'{delimiter}"' in line for line in head)
-    return grids.read_grid(records, request, file.shown, file.name, delimiter, typed)
+    typed = not file.is_part and not any(x.startswith('"') or f'{delimiter}"' in x for x in head)
+    table = grids.read_grid(
+        rows, request, file, delimiter, typed, _sample(more, delimiter, file, request)
+    )
+    first = next((line for line in filled if delimiter in line), "")
+    is_padded = delimiter in ",;|" and 0 < first.count(delimiter) == first.count(delimiter + " ")
+    return table._replace(rows=map(_unpadded, table.rows)) if table and is_padded else table
 
 
-def peek_lines(file: File, request: Request) -> tuple[list[str], Iterator[str]]:
-    """The first lines of a text file, and all its lines."""
-    lines = _lines(file, request)
-    head, size = [], 0
-    for line in lines:
-        head.append(line)
-        size += len(line)
-        if size > _SAMPLE_CHARACTERS and len(head) >= 20:
-            break
-    sample = "".join(line[:10_000] for line in head[:1000])
-    if sample.count("\ufffd") + sample.count("\0") > 3 + GARBLED_SHARE * len(sample):
-        raise InputError(
-            f"{file.shown}: this is not text in {request.settings.encoding or 'a known encoding'}. "
-            "If it is text, name its encoding with --encoding."
+def are_plain_lines(file: File, request: Request) -> bool:
+    """Whether a file is a list of texts: it was called one, or it has lines and no columns."""
+    if file.format != "text":
+        return file.format == "lines"
+    head = [line for line in first_lines(file, request) if not line.isspace()]
+    has_columns = _mostly(head, _is_fasttext) or _find_delimiter(head, file, request)
+    return bool(head) and not (has_columns or request.settings.delimiter)
+
+
+def _find_delimiter(head: list[str], file: File, request: Request) -> str | None:
+    """The delimiter of a file that starts with these lines, or None if they are plain lines."""
+    if file.format == "lines":
+        return None
+    delimiters = "\t" if request.settings.input_format == "tsv" else _DELIMITERS
+    samples = {each: _sample(head, each, file, request) for each in delimiters}
+    headers = {
+        each: grid[at]
+        for each, grid in samples.items()
+        if (at := grids.find_header(grid, request)) is not None
+        # Among plain lines, one that says 内容 is a document, unless it is the first.
+        and (at == 0 or len(grid[at]) > 1 or file.format != "text")
+    }
+    named = sorted(headers, key=lambda each: -len(columns.named_roles(headers[each], request)))
+    found = next((each for each in named if len(headers[each]) > 1), None) or next(
+        (
+            x
+            for x, grid in samples.items()
+            if x not in headers and _is_table(grid, x, file, request)
+        ),
+        None,
+    )
+    _refuse_long_delimiter(head, found, file)
+    if found is None and (file.format != "text" or headers):
+        return "\t" if file.format == "tsv" else ","
+    return found
+
+
+def _is_table(grid: Grid, delimiter: str, file: File, request: Request) -> bool:
+    """Whether rows with no header are split by a delimiter, not just by their punctuation."""
+    split = [row for row in grid if len(row) > 1]
+    if not split or len(split) < 0.6 * len(grid):
+        return False
+    has_labels = "label" in columns.named_roles(list(file.partitions), request)
+    expected = (request.needs_labels and not has_labels) or request.given("text") is not None
+    if delimiter in (_HIVE, "\t") or (expected and file.format != "text"):
+        return True
+    if file.is_part and file.format == "csv":
+        return delimiter == "," and len(split) == len(grid)
+    # Many reviews open with the same few words and a comma, which then look like labels.
+    if file.format == "text" and not (expected or request.given("label") or request.keep):
+        return False
+    return len(split) >= 0.9 * len(grid) and bool(grids.label_like(split, grids.usual_width(split)))
+
+
+def _refuse_long_delimiter(head: list[str], found: str | None, file: File) -> None:
+    """Stop where the same run of signs is in every row, and no other delimiter explains it."""
+    lines = [line for line in head[: grids.SAMPLE_ROWS] if not line.isspace()]
+    if len(lines) < 3 or file.is_part:
+        return
+    runs = (run[0] for line in lines[:2] for run in islice(_LONG_DELIMITER.finditer(line), 20))
+    for run in dict.fromkeys(runs):
+        # A run of the found delimiter alone is a row of empty cells.
+        could_part = found is None or (found in run and run.strip(found))
+        if could_part and sum(run in line for line in lines) >= 0.9 * len(lines):
+            raise InputError(
+                f"{file.shown}: its cells seem to be parted by {run!r}. If so, give "
+                f"--delimiter {run!r}. If each line is one text, give --input-format lines."
+            )
+
+
+def _split_rows(
+    lines: Callable[[], Iterable[str]],
+    delimiter: str,
+    file: File,
+    request: Request,
+    **options: Any,
+) -> Iterator[GridRow]:
+    if file.format == "text" and (file.is_part or delimiter == _HIVE):
+        # Hive quotes nothing, and has its own spelling of null.
+        return _line_rows(
+            lines(), lambda line: ["" if x == _HIVE_NULL else x for x in line.split(delimiter)]
         )
-    return head, chain(head, lines)
+    limit = 2 * request.settings.max_document_bytes + (1 << 20)
+    return Splitter(lines, delimiter, limit, file.is_part, **options).rows()
 
 
-def is_filler(line: str) -> bool:
-    """Whether a line is blank, or the fence around a table that was pasted from Markdown."""
-    return not line.strip() or _FENCE.fullmatch(line) is not None
+def _sample(head: list[str], delimiter: str, file: File, request: Request) -> Grid:
+    rows = (
+        cells for _, cells in _split_rows(lambda: head, delimiter, file, request, has_header=False)
+    )
+    filled = (row for row in rows if not isinstance(row, Unusable) and any(map(str.strip, row)))
+    return list(islice(filled, grids.SAMPLE_ROWS))
 
 
-def _is_toutiao(head: list[str], format: str, request: Request) -> bool:
-    rows = [_TOUTIAO_ROW.fullmatch(line) is not None for line in head if line.strip()]
-    unnamed = format != "lines" and request.settings.input_format is None
-    return unnamed and 2 * sum(rows) > len(rows) and rows[0]
+def _lines_of_parts(parts: Sequence[File], request: Request, wanted: int) -> list[str]:
+    lines: list[str] = []
+    for part in parts:
+        if len(lines) >= wanted:
+            break
+        lines += first_lines(part, request)
+    return lines
+
+
+def _line_end(head: list[str]) -> str:
+    """Where rows end in a line feed, a lone carriage return is text: pandas does not quote it."""
+    unquoted = re.sub(r'"[^"]*"?', "", "".join(head[: grids.SAMPLE_ROWS]))
+    returns, feeds = unquoted.count("\r") - unquoted.count("\r\n"), unquoted.count("\n")
+    return "" if head and head[0].endswith("\r") and returns > feeds else "\n"
 
 
 def _line_rows(lines: Iterable[str], split: Callable[[str], list[str]]) -> Iterator[GridRow]:
     for number, line in enumerate(lines, 1):
         if line is OVERLONG:
             yield number, Unusable(Reason.TOO_LONG)
-        elif not is_filler(line):
-            yield number, split(line.rstrip("\r\n"))
+        elif not line.isspace():
+            yield number, split(line.lstrip("\ufeff").rstrip("\r\n"))
 
 
-def _lines(file: File, request: Request) -> Iterator[str]:
-    # Twice the limit leaves room for the other cells of a row.
-    limit = 2 * request.settings.max_document_bytes + _SAMPLE_CHARACTERS
-    with file.open() as stream, open_text(stream, request.settings.encoding) as text:
-        while line := text.readline(limit):
-            if len(line) < limit:
-                # Files joined end to end have BOMs inside, and DOS ends a file with Ctrl-Z.
-                yield line.lstrip("\ufeff\x1a")
-                continue
-            while line and line[-1] not in "\r\n":
-                line = text.readline(limit)
-            yield OVERLONG
+def _unpadded(row: tuple[str, Sequence[str | None] | Unusable]) -> tuple[str, list | Unusable]:
+    """A row of a file that has a space after each delimiter."""
+    source, cells = row
+    return source, cells if isinstance(cells, Unusable) else [x and x.lstrip(" ") for x in cells]
 
 
-def _find_delimiter(head: list[str], format: str, request: Request) -> str | None:
-    if format == "lines":
-        return None
-    limit = request.settings.max_document_bytes
-    delimiters = "\t" if request.settings.input_format == "tsv" else _DELIMITERS
-    samples = {each: _sample(head, each, limit) for each in delimiters}
-    headers = {
-        each: grid[at]
-        for each, grid in samples.items()
-        if (at := grids.find_header(grid, request)) is not None
-        # Among plain lines, one that says 内容 is a document, unless it is the first.
-        and (at == 0 or len(grid[at]) > 1 or format != "text")
-    }
-    for each in sorted(headers, key=lambda each: -len(columns.named_roles(headers[each], request))):
-        if len(headers[each]) > 1:
-            return each
-    for each, grid in samples.items():
-        if each not in headers and _is_table(grid, each, format, request):
-            return each
-    if format == "text" and not headers:
-        return None
-    return "\t" if format == "tsv" else ","
+def _mostly(lines: list[str], test: Callable[[str], object]) -> bool:
+    return bool(lines and test(lines[0])) and 2 * sum(bool(test(x)) for x in lines) > len(lines)
 
 
-def _is_table(grid: Grid, delimiter: str, format: str, request: Request) -> bool:
-    """Whether rows with no header are split by a delimiter, not just by their punctuation."""
-    split = [row for row in grid if len(row) > 1]
-    if not split or len(split) < 0.6 * len(grid):
-        return False
-    expected = request.needs_labels or request.given("text") is not None
-    if delimiter == "\t" or (expected and format != "text"):
-        return True
-    # Many reviews open with the same few words and a comma, which then look like labels.
-    if format == "text" and not (expected or request.given("label") or request.keep):
-        return False
-    return len(split) >= 0.9 * len(grid) and bool(grids.label_like(split, grids.usual_width(split)))
+def _is_fasttext(line: str) -> bool:
+    return line.startswith(_FASTTEXT) or line.rsplit(maxsplit=1)[-1].startswith(_FASTTEXT)
 
 
-def _sample(head: list[str], delimiter: str, limit: int) -> Grid:
-    rows = (cells for _, cells in _records(iter(head), delimiter, limit))
-    filled = (row for row in rows if not isinstance(row, Unusable) and any(map(str.strip, row)))
-    return list(islice(filled, grids.SAMPLE_ROWS))
+def _read_fasttext(file: File, request: Request, labels_first: bool) -> Table | None:
+    """Lines with `__label__NAME` before or after their text, as two columns in that order."""
 
+    def split(line: str) -> list[str]:
+        marked = _FASTTEXT_LABELS.findall(line)
+        labels = re.findall(rf"{_FASTTEXT}([^\s,]+)", " ".join(marked))
+        if len(set(labels)) > 1 and request.insists_on_labels:
+            raise InputError(several_labels(f"{file.shown}: {' '.join(marked).strip()[:80]!r}"))
+        cells = [",".join(dict.fromkeys(labels)), _FASTTEXT_LABELS.sub("", line).strip()]
+        return cells if labels_first else cells[::-1]
 
-class _Feed:
-    """Lines for the CSV parser, which can be given again when a quote turns out to be text."""
-
-    def __init__(self, lines: Iterator[str]) -> None:
-        self.lines = lines
-        self.again: deque[str] = deque()
-        self.taken: list[str] = []
-
-    def __iter__(self) -> "_Feed":
-        return self
-
-    def __next__(self) -> str:
-        line = self.again.popleft() if self.again else next(self.lines)
-        self.taken.append(line)
-        return line
-
-
-def _records(lines: Iterator[str], delimiter: str, limit: int) -> Iterator[GridRow]:
-    """Each record with the number of its first line. A stray quote never swallows a row."""
-    csv.field_size_limit(max(csv.field_size_limit(), 2 * limit))
-    feed = _Feed(lines)
-    parser = csv.reader(feed, delimiter=delimiter, strict=True, skipinitialspace=delimiter != "\t")
-    number, taken = 1, feed.taken
-    seen: set[str] = set()
-    while True:
-        taken.clear()
-        try:
-            cells = next(parser)
-        except StopIteration:
-            return
-        except csv.Error:
-            cells = None
-        if cells is None or (len(taken) > 1 and _are_whole_rows(taken, delimiter, cells, seen)):
-            feed.again.extendleft(reversed(taken[1:]))
-            del taken[1:]
-            cells = _split_loosely(taken[0], delimiter)
-        if number <= _REMEMBERED_LINES:
-            seen.update(cell.strip() for cell in cells if len(cell) <= _MAX_LABEL_LENGTH)
-        if f"{delimiter} " in taken[0]:
-            cells = grids.Spaced(cells, taken[0])
-        if len(cells) > 1 or not is_filler(taken[0]):
-            yield number, Unusable(Reason.TOO_LONG) if OVERLONG in taken else cells
-        number += len(taken)
-
-
-def _are_whole_rows(lines: list[str], delimiter: str, cells: list[str], seen: set[str]) -> bool:
-    """Whether a quoted field is really rows, of which one starts with a quote."""
-    width = len(cells)
-    rows = [line.split(delimiter) for line in lines if line.strip()]
-    if width < 2 or any(len(row) < width for row in rows):
-        return False
-    if delimiter == "\t" and all(len(row) == width and row[0].strip() for row in rows):
-        return True
-    # Prose may have a comma on every line, so the lines must also have labels or ids in place.
-    quoted = next((at for at, cell in enumerate(cells) if "\n" in cell or "\r" in cell), 0)
-    places = [*range(quoted), *range(quoted + 1 - width, 0)]
-    return any(_are_keys([row[at].strip() for row in rows], cells[at], seen) for at in places)
-
-
-def _are_keys(values: list[str], own: str, seen: set[str]) -> bool:
-    """Whether values are labels that other rows have, or ids that count up."""
-    if not all(0 < len(value) <= _MAX_LABEL_LENGTH for value in values):
-        return False
-    if len(values) > 2 and values[0].isdecimal():
-        first = int(values[0])
-        if values == [str(first + at) for at in range(len(values))]:
-            return True
-    known = sum(value in seen or value == own.strip() for value in values)
-    return known == len(values) or (known > 1 and 2 * len(set(values)) <= len(values))
-
-
-def _split_loosely(line: str, delimiter: str) -> list[str]:
-    """A line whose quoting breaks the rules: its quotes are text."""
-    line = line.rstrip("\r\n")
-    if delimiter != "\t":
-        # Some exporters write a quote as \" and some put a space after the closing one.
-        escape = "\\" if '\\"' in line else None
-        tidied = io.StringIO(line.rstrip().replace(f'" {delimiter}', f'"{delimiter}'))
-        try:
-            return next(csv.reader(tidied, delimiter=delimiter, strict=True, escapechar=escape))
-        except csv.Error:
-            pass
-    return line.split(delimiter)
+    label, text = ("1", "2") if labels_first else ("2", "1")
+    placed = request.defaulting(label_column=label, text_column=text, header="no")
+    return grids.read_grid(_line_rows(read_lines(file, request), split), placed, file)

@@ -1,41 +1,70 @@
 """Files that are one document each."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import cache, partial
 
 from wenlei.corpus.columns import Columns, Request
 from wenlei.corpus.files import File
+from wenlei.corpus.mail import subject_and_body
 from wenlei.corpus.rows import Cells, Reason, Table, Unusable
 from wenlei.errors import InputError
-from wenlei.text.decoding import to_text
+from wenlei.text.decoding import UnknownEncoding, shared_codec, to_text
 
 _FIRST_READ = 1 << 16
 _AT_ONCE = 256
+_SAMPLED_FILES = 100
+
+_Labelled = Sequence[tuple[str | None, File]]
 
 
-def read_documents(labelled: Sequence[tuple[str | None, File]], request: Request) -> Table:
+def read_documents(labelled: _Labelled, request: Request) -> Table:
     """The files' texts, with the labels that their folders give them."""
     if request.keep:
         raise InputError(
             f"{labelled[0][1].shown}: a document file has no column {request.keep[0]!r} to keep."
         )
-    roles = {"text": 1} | ({"label": 0} if any(label for label, _ in labelled) else {})
-    return Table(Columns(("folder name", "file contents"), roles), _rows(labelled, request))
+    roles = {"text": 2}
+    if any(label for label, _ in labelled):
+        roles["label"] = 0
+    if any(file.format == "mail" for _, file in labelled):
+        roles["title"] = 1
+    names = "folder name", "subject", "file contents"
+    return Table(Columns(names, roles), _rows(labelled, request))
 
 
-def _rows(
-    labelled: Sequence[tuple[str | None, File]], request: Request
-) -> Iterator[tuple[str, Cells | Unusable]]:
+def _rows(labelled: _Labelled, request: Request) -> Iterator[tuple[str, Cells | Unusable]]:
+    # A short file is too little to tell GBK from Big5, so its folder is asked, and then all files.
+    folders: dict[str | None, list[File]] = defaultdict(list)
+    for _, file in labelled:
+        folders[file.folder].append(file)
+        folders[None].append(file)
+
+    @cache
+    def codec_of(folder: str | None) -> str | None:
+        files = folders[folder][:: len(folders[folder]) // _SAMPLED_FILES + 1]
+        return shared_codec(map(_start, files)) or (None if folder is None else codec_of(None))
+
     for start in range(0, len(labelled), _AT_ONCE):
         batch = labelled[start : start + _AT_ONCE]
         for _, file in batch:
             file.will_read(_FIRST_READ)
         for label, file in batch:
-            text = _text(file, request)
-            yield file.name, text if isinstance(text, Unusable) else (label, text)
+            found = _title_and_text(file, request, partial(codec_of, file.folder))
+            yield file.name, found if isinstance(found, Unusable) else (label, *found)
 
 
-def _text(file: File, request: Request) -> str | Unusable:
-    if file.format not in ("text", "documents"):
+def _start(file: File) -> bytes:
+    with suppress(InputError):
+        return file.head(1024) if file.format == "text" else b""
+    return b""
+
+
+def _title_and_text(
+    file: File, request: Request, usual_codec: Callable[[], str | None]
+) -> tuple[str | None, str] | Unusable:
+    if file.format not in ("text", "documents", "xml", "mail"):
         return Unusable(Reason.NOT_TEXT)
     # UTF-16 may take twice the bytes of UTF-8, in which the limit is applied later.
     limit = 2 * request.settings.max_document_bytes
@@ -49,4 +78,12 @@ def _text(file: File, request: Request) -> str | Unusable:
         return Unusable(Reason.UNREADABLE)
     if len(data) > limit:
         return Unusable(Reason.TOO_LONG)
-    return to_text(data, request.settings.encoding)
+    try:
+        if file.format == "mail":
+            return subject_and_body(data, request.settings.encoding)
+        return None, to_text(data, request.settings.encoding, usual_codec)
+    except UnknownEncoding:
+        return Unusable(Reason.UNDECODABLE)
+    except (ValueError, LookupError, AttributeError, TypeError, RecursionError):
+        # Python's parser of mail raises each of these on some broken header.
+        return Unusable(Reason.MALFORMED)

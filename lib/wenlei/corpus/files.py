@@ -8,15 +8,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import BinaryIO
+from urllib.parse import unquote
 
+from wenlei.corpus import table_formats
 from wenlei.errors import InputError
 from wenlei.storage import Location
-from wenlei.text.decoding import to_text
+from wenlei.text.decoding import UnknownEncoding, to_text
 
 # JSON arrays and workbooks are parsed whole, into several times their size.
 MAX_WHOLE_FILE_MB = 256
 
-TABLES = ("csv", "tsv", "json", "excel", "parquet")
+TABLES = ("csv", "tsv", "json", "excel", "parquet", "orc")
 ARCHIVES = ("zip", "tar")
 
 _SUFFIXES = {
@@ -25,11 +27,14 @@ _SUFFIXES = {
     "json": "json jsonl ndjson",
     "excel": "xlsx xlsm xlsb xls ods",
     "parquet": "parquet pq",
+    "orc": "orc",
     "documents": "html htm shtml xhtml",
+    "mail": "eml",
+    "xml": "xml",
     "zip": "zip",
     "tar": "tar tgz tbz2 txz",
     "compressed": "gz bz2 xz",
-    "binary": "pdf doc docx ppt pptx wps rar 7z zst orc avro db exe pkl npy "
+    "binary": "pdf doc docx ppt pptx wps rar 7z zst snappy lz4 deflate avro db exe pkl npy msg "
     "jpg jpeg png gif bmp webp mp3 mp4 wav",
 }
 _FORMATS = {suffix: format for format, all_ in _SUFFIXES.items() for suffix in all_.split()}
@@ -39,6 +44,10 @@ _SYSTEM_PATTERN = re.compile(
     r"|\.(ds_store|localized|fseventsd|directory|git(ignore|attributes|keep)?|svn|hg|idea|vscode"
     r"|venv|cache|ipynb_checkpoints)"
 )
+# How Spark, Hadoop, Hive and Trino name the files of one table.
+_PART_NAME = re.compile(r"part-([mr]-)?\d{5}|\d{6}_\d+(_copy_\d+)?(\.|$)|\d{8}_\d{6}_\d{5}_\w{5}")
+_NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+FILE_NAME = "file name"
 _GLOB_SIGN = re.compile(r"[*?\[]")
 
 
@@ -46,7 +55,8 @@ _GLOB_SIGN = re.compile(r"[*?\[]")
 class File:
     """`location` holds the bytes, perhaps unpacked. Messages use `shown` and ids use `name`.
 
-    `folders` lead from the folder or archive that the user named down to the file.
+    `folders` lead from the folder or archive that the user named down to the file. `label` is
+    the class of all its lines, where its name gives one.
     """
 
     location: Location
@@ -54,6 +64,22 @@ class File:
     name: str
     folders: tuple[str, ...]
     format: str
+    label: str | None = None
+
+    @property
+    def folder(self) -> str:
+        return self.name.rpartition("/")[0]
+
+    @property
+    def is_part(self) -> bool:
+        return _PART_NAME.match(self.base_name) is not None
+
+    @property
+    def partitions(self) -> dict[str, str | None]:
+        """The columns that are not in the file, but in the names of `key=value` folders."""
+        pairs = (folder.split("=", 1) for folder in self.folders if "=" in folder)
+        found = {unquote(k): None if v == _NULL_PARTITION else unquote(v) for k, v in pairs}
+        return found if self.label is None else {**found, FILE_NAME: self.label}
 
     @property
     def base_name(self) -> str:
@@ -64,6 +90,13 @@ class File:
             return self.location.open()
         # `Location.open` and pathlib would double the time that a small file takes.
         return open(self.location.path, "rb")  # noqa: PTH123
+
+    def head(self, size: int) -> bytes:
+        try:
+            with self.open() as stream:
+                return stream.read(size)
+        except OSError as error:
+            raise unreadable(self.shown, error) from None
 
     def will_read(self, size: int) -> None:
         """Have the system fetch the first bytes now, so that many files share one wait."""
@@ -111,7 +144,12 @@ def readable_names(names: Sequence[str]) -> list[str]:
         return list(names)
     # One name is too short to tell GBK from Big5, so they are decoded together.
     joined = b"\n".join(os.fsencode(name.replace("\n", " ")) for name in raw)
-    decoded = dict(zip(raw, to_text(joined).split("\n"), strict=False))
+    try:
+        decoded = dict(zip(raw, to_text(joined).split("\n"), strict=False))
+    except UnknownEncoding:
+        raise InputError(
+            f"The name {os.fsencode(raw[0])!r} may be in GBK or in Big5. Rename it in UTF-8."
+        ) from None
     return [decoded.get(name, name) for name in names]
 
 
@@ -126,11 +164,13 @@ def list_input(given: str, base: str) -> list[Listing]:
     location = Location.of(given)
     try:
         if location.exists():
+            table_formats.refuse_around([location.resolved()])
             return [_listing(location, given.rstrip("/") or given, base)]
         root = _fixed_part(location)
         if root == location:
             raise InputError(f"{given} does not exist.")
         matches = list(_matches(root, location.path[len(root.path) :].strip("/").split("/")))
+        table_formats.refuse_around(each for each, _ in matches)
         listings = [_listing(each, str(each), base) for each, is_dir in matches if is_dir]
         if files := [each for each, is_dir in matches if not is_dir]:
             listings.append(Listing(given, _files(files, root, str(root), base)))

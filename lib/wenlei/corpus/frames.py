@@ -1,7 +1,9 @@
 """The documents DataFrame, from Parquet files, staged files and catalog tables."""
 
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
+from urllib.parse import unquote
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -11,11 +13,14 @@ from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
+from wenlei.column_names import ROLES
 from wenlei.corpus import columns, staging
-from wenlei.corpus.columns import ROLES, Columns, Request
-from wenlei.corpus.parquet import PLAIN_TYPES, Dataset, value_type
+from wenlei.corpus.columnar import value_type
+from wenlei.corpus.columns import Columns, Request
+from wenlei.corpus.parquet import PLAIN_TYPES, Dataset
 from wenlei.corpus.rows import GARBLED_SHARE, Reason
-from wenlei.errors import InputError
+from wenlei.errors import InputError, several_labels
+from wenlei.spark.cells import as_text, is_blank, trimmed
 from wenlei.spark.names import column_named
 from wenlei.storage import Location
 
@@ -24,8 +29,6 @@ _TASK_BYTES = 40 << 20
 _MOST_TASKS_PER_CORE = 8
 _USUAL_ROW_BYTES = 4096
 _WORTH_A_SHUFFLE_BYTES = 8 << 20
-# The spaces that people leave around labels, the ideographic one among them.
-_SPACES = " \0\t\r\n\xa0\u3000\u200b\ufeff"
 
 
 def from_dataset(spark: SparkSession, dataset: Dataset, base: str) -> DataFrame:
@@ -39,8 +42,9 @@ def from_dataset(spark: SparkSession, dataset: Dataset, base: str) -> DataFrame:
     for file in dataset.files:
         depth = file.location.path[len(base) :].count("/") + 1
         by_depth.setdefault(depth, []).append(file.location.pattern)
+    mended = _mended_partitions(dataset)
     parts = (
-        _as_staged(reader.parquet(*patterns), dataset.columns, _file_and_row(depth))
+        _as_staged(reader.parquet(*patterns), dataset.columns, _file_and_row(depth), mended)
         for depth, patterns in by_depth.items()
     )
     rows = reduce(lambda first, second: first.unionByName(second), parts)
@@ -50,6 +54,20 @@ def from_dataset(spark: SparkSession, dataset: Dataset, base: str) -> DataFrame:
     if max(sizes, default=0) > max(1.4 * sum(sizes) / cores, _WORTH_A_SHUFFLE_BYTES):
         return rows.repartition(cores, "source")
     return rows
+
+
+def _mended_partitions(dataset: Dataset) -> dict[str, Column]:
+    """The partition columns that Spark misreads, with their right values.
+
+    pandas and pyarrow percent-encode a value's UTF-8, and Spark takes each byte for a character.
+    """
+    meant: dict[str, dict[str, str]] = {}
+    for folder in {folder for file in dataset.files for folder in file.folders if "=" in folder}:
+        name, value = folder.split("=", 1)
+        if (misread := unquote(value, "latin-1")) != unquote(value):
+            meant.setdefault(name, {})[misread] = unquote(value)
+    maps = {x: F.from_json(F.lit(json.dumps(meant[x])), "map<string,string>") for x in meant}
+    return {x: F.coalesce(maps[x][column_named(x)], column_named(x)) for x in maps}
 
 
 def _file_and_row(depth: int) -> Column:
@@ -70,9 +88,15 @@ def from_catalog(spark: SparkSession, name: str, request: Request) -> tuple[Data
         cause = str(error).strip().partition("\n")[0].partition(". ")[0]
         raise InputError(f"table:{name} cannot be read: {cause}.") from None
     chosen = columns.choose(names, request, f"table:{name}")
+    label = chosen.name("label")
+    if label and isinstance(table.schema[label].dataType, T.ArrayType | T.MapType):
+        if not request.insists_on_labels:
+            chosen = chosen.without("label")
+        elif table.where(F.size(column_named(label)) > 1).take(1):
+            raise InputError(several_labels(f"table:{name}: the column {label!r}"))
     # A table's rows have no order, so a row is known by what it holds.
     content = F.xxhash64(*(column_named(names[at]) for at in chosen.roles.values()))
-    return _as_staged(table, chosen, F.concat(F.lit(f"{name}:"), F.hex(content))), chosen
+    return _as_staged(table, chosen, F.concat(F.lit(f"{name}:"), F.hex(content)), {}), chosen
 
 
 def from_staged(
@@ -114,7 +138,7 @@ def as_documents(sources: Sequence[DataFrame], request: Request, keep_blank: boo
     if len({tuple(each.dtypes) for each in sources}) > 1:
         sources = [each.withColumns({n: F.col(n).cast("string") for n in kept}) for each in sources]
     rows = reduce(lambda first, second: first.unionByName(second), sources)
-    text, title, label = F.col("text"), F.col("title"), _trimmed("label")
+    text, title, label = F.col("text"), F.col("title"), trimmed(F.col("label"))
     size = F.coalesce(F.octet_length(text), F.lit(0)) + F.coalesce(F.octet_length(title), F.lit(0))
     too_long = size > request.settings.max_document_bytes
     # A text survives a damaged character, but a label with one would be a class of its own.
@@ -122,12 +146,12 @@ def as_documents(sources: Sequence[DataFrame], request: Request, keep_blank: boo
     reason = F.coalesce(
         F.col("reason"),
         F.when(too_long, Reason.TOO_LONG.value)
-        .when(F.lit(not keep_blank) & _is_blank(text) & _is_blank(title), Reason.NO_TEXT.value)
+        .when(F.lit(not keep_blank) & is_blank(text) & is_blank(title), Reason.NO_TEXT.value)
         .when(decoded & (_is_garbled(text) | bad_label), Reason.UNDECODABLE.value)
         .when(F.lit(request.needs_labels) & label.isNull(), Reason.NO_LABEL.value),
     )
     return rows.select(
-        F.coalesce(_trimmed("id"), F.col("source")).alias("id"),
+        F.coalesce(trimmed(F.col("id")), F.col("source")).alias("id"),
         label.alias("label"),
         F.when(~too_long, title).alias("title"),
         F.when(~too_long, text).alias("text"),
@@ -161,7 +185,7 @@ def _schema(spark: SparkSession, dataset: Dataset) -> T.StructType:
     """The columns to read. Having Spark infer them costs a job, so it does only for rare types."""
     chosen = dataset.columns
     fields, inferred = [], None
-    for name in dict.fromkeys(chosen.names[at] for at in (*chosen.roles.values(), *chosen.kept)):
+    for name in dict.fromkeys(chosen.names[at] for at in chosen.used):
         if name in dataset.partitions:
             continue
         kind: object = PLAIN_TYPES.get(str(value_type(dataset.schema.field(name).type)))
@@ -174,41 +198,19 @@ def _schema(spark: SparkSession, dataset: Dataset) -> T.StructType:
     return T.StructType([*fields, *(T.StructField(n, T.StringType()) for n in dataset.partitions)])
 
 
-def _as_staged(table: DataFrame, chosen: Columns, source: Column) -> DataFrame:
-    cells = [_as_text(table, chosen.name(role)) for role in ROLES]
-    cells += [source, _as_text(table, None)]
-    cells += [column_named(chosen.names[at]) for at in chosen.kept]
+def _as_staged(
+    table: DataFrame, chosen: Columns, source: Column, mended: Mapping[str, Column]
+) -> DataFrame:
+    def column(name: str) -> Column:
+        return mended.get(name, column_named(name))
+
+    nothing = F.lit(None).cast("string")
+    named = map(chosen.name, ROLES)
+    cells = [nothing if x is None else as_text(column(x), table.schema[x].dataType) for x in named]
+    cells += [source, nothing, *(column(chosen.names[at]) for at in chosen.kept)]
     names = staging.field_names([chosen.names[at] for at in chosen.kept])
     staged = table.select(*(cell.alias(name) for cell, name in zip(cells, names, strict=True)))
     return staged.withColumn("decoded", F.lit(False))
-
-
-def _as_text(table: DataFrame, name: str | None) -> Column:
-    if name is None:
-        return F.lit(None).cast("string")
-    value, kind = column_named(name), table.schema[name].dataType
-    if isinstance(kind, T.ArrayType):
-        return F.array_join(value, " ")
-    if isinstance(kind, T.DoubleType | T.FloatType):
-        # pandas turns a column of integers into floats as soon as one is missing.
-        is_whole = (F.abs(value) < 2.0**53) & (value % 1 == 0)
-        whole = F.when(is_whole, value.cast("long").cast("string"))
-        return whole.when(~F.isnan(value), value.cast("string"))
-    return value.cast("string")
-
-
-def _trimmed(name: str) -> Column:
-    trimmed = F.btrim(F.col(name), F.lit(_SPACES))
-    return F.when(trimmed != "", trimmed)
-
-
-def _is_blank(text: Column) -> Column:
-    # A regular expression first copies its whole subject, so most texts show it only their start.
-    visible = "(?U)[^\\s\\x00\\x1a\ufeff\u200b]"
-    opens_in_chinese = text.between("\u3001", "\ufe00")
-    return text.isNull() | ~(
-        opens_in_chinese | F.substring(text, 1, 16).rlike(visible) | text.rlike(visible)
-    )
 
 
 def _is_garbled(text: Column) -> Column:

@@ -4,61 +4,78 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from statistics import mean, median, median_low
+from typing import NamedTuple
 
+from wenlei import column_names
 from wenlei.corpus import columns
 from wenlei.corpus.columns import Columns, Request
-from wenlei.corpus.rows import Cells, Reason, Table, Unusable
+from wenlei.corpus.files import File
+from wenlei.corpus.rows import Cells, GridRow, Reason, Table, Unusable
 from wenlei.errors import InputError
 
 SAMPLE_ROWS = 200
+# As many as a sheet of Excel has.
+_MAX_COLUMNS = 16_384
 _MAX_TITLE_ROWS = 20
 _MAX_NAME_LENGTH = 60
 # The share of the first rows that may each be alone in their class.
 _STRAY_LABELS = 0.1
 
 Grid = Sequence[Sequence[str]]
-GridRow = tuple[int, list[str] | Unusable]
-
-
-class Spaced(list[str]):
-    """Cells with their line, which still has the spaces that the parser drops after delimiters."""
-
-    def __init__(self, cells: list[str], line: str) -> None:
-        super().__init__(cells)
-        self.line = line
 
 
 def read_grid(
     rows: Iterable[GridRow],
     request: Request,
-    file: str,
-    source: str,
+    file: File,
     delimiter: str = "",
     typed: bool = False,
+    more: Grid = (),
 ) -> Table | None:
-    """The table in `rows`, or None if they are all empty. `file` is its name in messages.
+    """The table in `rows`, or None if they are all empty.
 
-    In `typed` rows, a delimiter may be mere punctuation.
+    In `typed` rows, a delimiter may be mere punctuation. `more` rows of the same table, from its
+    other files, help to tell columns that have no header.
     """
     filled = (row for row in rows if _is_filled(row[1]))
     head = list(islice(filled, SAMPLE_ROWS))
+    grid = [[] if isinstance(cells, Unusable) else cells for _, cells in head]
     if not head:
         return None
-    grid = [[] if isinstance(cells, Unusable) else cells for _, cells in head]
+    if median_low(map(len, grid)) > _MAX_COLUMNS:
+        raise InputError(
+            f"{file.shown} has more than {_MAX_COLUMNS:,} columns. Save just those that are "
+            "needed or, if each line is one text, give --input-format lines."
+        )
     at = find_header(grid, request)
     if at is None:
-        header, chosen = None, _guess_columns(grid, request, file)
+        header, at = None, _title_rows(grid)
+        if at:
+            request.warn(f"{file.shown}: lines up to {head[at - 1][0]} are taken for a title.")
+        head, chosen = head[at:], _guess_columns(grid[at:], more, request, file)
         if typed and delimiter in (",", ";") and _may_be_clauses(grid, chosen, request):
             raise InputError(
-                f"{file}: each line may be one text with {delimiter!r} in it, or several columns. "
-                "Give --input-format lines, or the text's column number with --text-column."
+                f"{file.shown}: each line may be one text with {delimiter!r} in it, or several "
+                "columns. Give --input-format lines, or the text's number with --text-column."
             )
     else:
         header, head = grid[at], head[at + 1 :]
         chosen = _named_columns(header, grid[at + 1 :], request, file)
+    added = [value for name, value in file.partitions.items() if name not in (header or ())]
+    width = len(chosen.names) - len(added)
     # Some exporters end every row with a delimiter.
-    full = max(median_low(map(len, grid[at:])), len(header or ()), len(chosen.names))
-    return Table(chosen, _fit(chain(head, filled), chosen, header, source, delimiter, full))
+    full = max(median_low(map(len, grid[at:])), len(header or ()), width)
+    shape = _Shape(width, full, chosen.roles["text"], delimiter)
+    return Table(chosen, _fit(chain(head, filled), shape, header, added, file.name))
+
+
+class _Shape(NamedTuple):
+    """A table's rows have `width` cells, or `full` with empty ones at the end."""
+
+    width: int
+    full: int
+    text_at: int
+    delimiter: str
 
 
 def find_header(grid: Grid, request: Request) -> int | None:
@@ -95,8 +112,11 @@ def label_like(grid: Grid, width: int) -> list[int]:
 
 def _header_score(grid: Grid, at: int, request: Request) -> int:
     row, below = grid[at], grid[at + 1 :]
-    if any(len(cell) > _MAX_NAME_LENGTH for cell in row):
+    if len(row) > _MAX_COLUMNS or any(len(cell) > _MAX_NAME_LENGTH for cell in row):
         return 0
+    likely = sum(_is_likely_name(cell, request) for cell in row)
+    if likely > 1 and not _comes_again_as_data(row, grid):
+        return likely
     known = [place for place, cell in enumerate(row) if columns.is_column_name(cell, request)]
     if len(known) != 1:
         return len(known)
@@ -107,20 +127,37 @@ def _header_score(grid: Grid, at: int, request: Request) -> int:
     return 0 if comes_again or follows_data or too_narrow else 1
 
 
-def _named_columns(header: Sequence[str], below: Grid, request: Request, file: str) -> Columns:
+def _is_likely_name(cell: str, request: Request) -> bool:
+    return columns.is_column_name(cell, request) or column_names.has_usual_ending(cell)
+
+
+def _comes_again_as_data(row: Sequence[str], grid: Grid) -> bool:
+    """Whether other rows have one of this row's cells too, as they would a class like 垃圾分类."""
+    pairs = (pair for other in grid if other != row for pair in zip(row, other, strict=False))
+    return any(ours == theirs and ours.strip() for ours, theirs in pairs)
+
+
+def _named_columns(header: Sequence[str], below: Grid, request: Request, file: File) -> Columns:
     """The columns under a header. One usual name in it may be a class, such as 评论."""
     names = _names(header, below)
-    known = sum(columns.is_column_name(name, request) for name in names)
-    if known > 1 or len(names) == 1 or request.settings.header:
-        return columns.choose(names, request, file)
-    try:
-        chosen = columns.choose(names, request, file)
-    except InputError as problem:
-        raise InputError(f"{problem} If that row is data, give --header no.") from None
+
+    def sample() -> columns.Sample:
+        return {at: _values(below, at) for at in range(len(names))}
+
+    is_named = any(request.given(role) in names for role in column_names.ROLES)
+    is_sure = sum(_is_likely_name(name, request) for name in names) > 1 or len(names) == 1
     has_sentence = any(len(name) >= 10 and not name.isascii() for name in names)
-    is_label = chosen.roles["text"] in label_like(below, len(names))
-    if has_sentence and is_label and not request.given("text"):
-        raise InputError(f"{file}: the first row may be data. Give --header no or --header yes.")
+    may_be_data = has_sentence and not (is_named or is_sure or request.settings.header)
+    try:
+        chosen = columns.choose(names, request, file.shown, list(file.partitions), sample)
+    except InputError as problem:
+        advice = " If that row is data, give --header no." * may_be_data
+        raise InputError(f"{problem}{advice}") from None
+    if may_be_data and chosen.roles["text"] in label_like(below, len(names)):
+        raise InputError(
+            f"{file.shown}: the first row may be data. Give --header no if it is, "
+            "and --header yes if it names the columns."
+        )
     return chosen
 
 
@@ -132,45 +169,64 @@ def _names(header: Sequence[str], below: Grid) -> list[str]:
     return ["", *names] if numbered else names
 
 
-def _guess_columns(grid: Grid, request: Request, file: str) -> Columns:
+def _title_rows(grid: Grid) -> int:
+    """How many rows of one cell stand above a table with no header, and nowhere in it."""
+    count = next((at for at, row in enumerate(grid) if _width(row) != 1), 0)
+    table = grid[count:]
+    if not 0 < count <= _MAX_TITLE_ROWS or any(len(row) == 1 for row in table):
+        return 0
+    # A spreadsheet pads a title with empty cells. So does a row that lacks all but its first.
+    firsts, seconds = _values(table, 0), _values(table, 1)
+    starts_with_text = sum(map(len, firsts)) > sum(map(len, seconds))
+    padded = [row[0].strip() for row in grid[:count] if len(row) > 1]
+    return 0 if any(starts_with_text or x in firsts or x.isdecimal() for x in padded) else count
+
+
+def _guess_columns(own: Grid, more: Grid, request: Request, file: File) -> Columns:
     """With no header, the longest column is the text, and the one that repeats is the label."""
-    width = max(_headless_width(grid), 1)
-    grid = [row for row in grid if _width(row) == width]
-    names = [str(at + 1) for at in range(width)]
+    width = max(_headless_width([*own, *more]), 1)
+    own, more = ([row for row in rows if _width(row) == width] for rows in (own, more))
+    grid = [*own, *more]
+    names = [*(str(at + 1) for at in range(width)), *file.partitions]
     roles = columns.named_roles(names, request)
     lengths = {at: mean(map(len, _values(grid, at) or [""])) for at in range(width)}
     free = [at for at in range(width) if at not in roles.values() and lengths[at]]
-    repeating = [at for at in label_like(grid, width) if at in free]
+    repeating = set(label_like(grid, width))
     if "text" not in roles and free:
         unique = [at for at in free if at not in repeating]
         # Long class names beside short reviews are told apart by repeating; ids are no text.
         worded = [at for at in unique if not all(v.isascii() for v in _values(grid, at))]
         roles["text"] = max(worded or free, key=lambda at: lengths[at])
     others = [at for at in free if at != roles.get("text")]
-    labels = [at for at in repeating if at in others]
+    labels = [at for at in others if at in repeating]
+    # A column that never changes holds no labels, unless nothing else does.
+    labels = [at for at in labels if len(set(_values(grid, at))) > 1] or labels
     if not labels and request.needs_labels and len(others) == 1:
         # Few rows, or many classes, repeat little. A value for each of many rows is an id.
         is_id = len(set(_values(grid, others[0]))) == len(grid) > 50
         labels = [] if is_id else others
     if "label" not in roles and len(labels) == 1:
         roles["label"] = labels[0]
-    if request.settings.header is None and _starts_with_names(grid, roles):
+    in_file = {role: at for role, at in roles.items() if at < width}
+    first_row = ", ".join(own[0] if own else [])[:60]
+    # Spark and Hive write no header unless asked, and then it is in every file.
+    may_have_header = not more or (own and own[0] in more)
+    if request.settings.header is None and may_have_header and _starts_with_names(own, in_file):
         raise InputError(
-            f"{file}: the first row ({', '.join(grid[0])[:60]}) may be a header. Name its columns "
-            "with --text-column and --label-column, or give --header no."
+            f"{file.shown}: the first row ({first_row}) may be a header. If it is, give its names "
+            "to --text-column and --label-column. If it is a document, give --header no."
         )
-    if request.needs_labels and width == 1:
+    if request.needs_labels and width == 1 and "label" not in roles:
         raise InputError(
-            f"{file}: found texts but no labels. Put a tab between each text and its label, "
-            "or use one folder per class."
+            f"{file.shown}: found texts but no labels. Put a tab between each text and its label, "
+            "name another --delimiter, or use a folder or a file for each class."
         )
-    shown = f"{file} (no header found)"
-    return columns.complete(names, roles, request, shown)
+    return columns.complete(names, roles, request, f"{file.shown} (no header in: {first_row})")
 
 
 def _may_be_clauses(grid: Grid, chosen: Columns, request: Request) -> bool:
     """Whether a column beside the text holds words that are too varied to be labels."""
-    described = any(map(request.given, columns.ROLES)) or request.settings.input_format
+    described = any(map(request.given, column_names.ROLES)) or request.describes_tables
     if request.needs_labels or request.keep or described:
         return False
     for at in set(range(len(chosen.names))) - {chosen.roles["text"]}:
@@ -186,7 +242,9 @@ def _headless_width(grid: Grid) -> int:
     counts = Counter(len(row) for row in grid if row)
     if max(counts.values(), default=0) >= 0.6 * counts.total():
         return usual_width(grid)
-    return min((n for n in counts if counts[n] >= 0.15 * counts.total()), default=min(counts))
+    return min(
+        (n for n in counts if counts[n] >= 0.15 * counts.total()), default=min(counts, default=0)
+    )
 
 
 def _starts_with_names(grid: Grid, roles: dict[str, int]) -> bool:
@@ -207,36 +265,34 @@ def _starts_with_names(grid: Grid, roles: dict[str, int]) -> bool:
 
 def _fit(
     rows: Iterable[GridRow],
-    chosen: Columns,
+    shape: _Shape,
     header: Sequence[str] | None,
+    added: Cells,
     source: str,
-    delimiter: str,
-    full: int,
 ) -> Iterator[tuple[str, Cells | Unusable]]:
-    width = len(chosen.names)
+    # Files that were joined end to end repeat their header, and their byte order mark.
+    headers = [header, ["\ufeff" + header[0], *header[1:]]] if header else []
     for number, cells in rows:
-        # Files that were joined end to end repeat their header.
-        if cells == header or (cells == [""] and width > 1):
+        if cells in headers or (cells == [""] and shape.width > 1):
             continue
-        if not isinstance(cells, Unusable) and len(cells) != width:
-            cells = _resize(cells, chosen, delimiter, full)
-        yield f"{source}:{number}", cells
+        if not isinstance(cells, Unusable) and len(cells) != shape.width:
+            cells = _resize(cells, shape)
+        yield f"{source}:{number}", [*cells, *added] if added and isinstance(cells, list) else cells
 
 
-def _resize(cells: list[str], chosen: Columns, delimiter: str, full: int) -> list[str] | Unusable:
-    width, text_at = len(chosen.names), chosen.roles["text"]
+def _resize(cells: list[str], shape: _Shape) -> list[str] | Unusable:
+    width, full, text_at, delimiter = shape
     used = _width(cells)
     # A delimiter in the text pushes the cells after it along, also when the last one is empty.
     is_shifted = delimiter and len(cells) > full and used > text_at + 1
     if used <= width and text_at < len(cells) and not is_shifted:
         return (cells + [""] * width)[:width]
-    if used > width and text_at == width - 1 and delimiter:
-        # Hand-written files leave the delimiters in a final text unquoted.
-        typed = cells.line.rstrip("\r\n").split(delimiter) if isinstance(cells, Spaced) else cells
-        rest = (typed if len(typed) == len(cells) else cells)[text_at + 1 : used]
-        return [*cells[:text_at], delimiter.join([cells[text_at], *rest])]
     if used > width and not delimiter:
         return cells[:width]  # In a sheet, notes beside the table shift nothing.
+    text = delimiter.join(cells[text_at:used])
+    # Hand-written files leave the delimiters in a final text unquoted.
+    if used > width and text_at == width - 1 and "\r" not in text:
+        return [*cells[:text_at], text]
     return Unusable(Reason.MALFORMED, delimiter.join(cells))
 
 

@@ -2,32 +2,26 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from wenlei.corpus import classes, columns, grids
+from wenlei.corpus import classes, columns, formats, grids, table_formats
 from wenlei.corpus.archives import Unpacker
 from wenlei.corpus.columns import Request
-from wenlei.corpus.files import ARCHIVES, TABLES, File, Listing, unreadable
+from wenlei.corpus.delimited import are_plain_lines
+from wenlei.corpus.files import ARCHIVES, TABLES, File, Listing
+from wenlei.corpus.mail import is_mail
 from wenlei.errors import InputError
-from wenlei.text.decoding import to_text
 
 _SIDE_NAMES = re.compile(
-    r"_(SUCCESS|COMMITTED|temporary|(common_|spark_)?metadata|delta_log|(started|committed)_.*"
+    r"_(SUCCESS|COMMITTED|temporary|(common_)?metadata|(started|committed)_.*"
     r"|rejected|claim|csv-parts|kept-.*|(run|files)\.json|report\.html|accuracy\.svg|best\.toml"
     r"|comparison\.csv)"
 )
 _MANY_ROWS = 20
 _SAMPLED_FILES = 20
 _MAX_STRAY_FILES = 3
-_WORKBOOK_MEMBER = re.compile(rb"\[Content_Types\]|xl/|docProps/")
-_SIGNATURES = {
-    b"PAR1": "parquet",
-    b"PK\x03\x04": "zip",
-    b"\xd0\xcf\x11\xe0": "excel",
-    b"\x1f\x8b\x08": "compressed",
-    b"\xfd7zXZ": "compressed",
-    b"%PDF": "binary",
-}
+_DOCUMENTS = ("documents", "mail")
 
 
 @dataclass
@@ -48,23 +42,79 @@ def arrange(listings: Sequence[Listing], request: Request, unpacker: Unpacker) -
     firsts = [file for each in waiting if not each.is_file for file in each.files[:1]]
     are_several_folders = classes.are_in_classes(firsts)
     while waiting:
-        listing = _without_hidden(waiting.pop(0), layout.skipped)
+        listing = waiting.pop(0)
+        table_formats.refuse_within(file.shown for file in listing.files)
+        listing = _without_hidden(listing, layout.skipped)
         files = [unpacker.decompress(f) if f.format == "compressed" else f for f in listing.files]
+        listing = replace(listing, files=files)
         in_classes = are_several_folders or classes.are_in_classes(files)
-        tables = _tables_among(replace(listing, files=files), request, layout.skipped, in_classes)
+        tables = _tables_among(listing, request, layout.skipped, in_classes)
         if tables is None:
-            folders.append(replace(listing, files=files))
+            folders.append(_as_documents(listing, request, in_classes))
             continue
-        tables = [_identified(file, request, unpacker) for file in tables]
+        tables = [formats.identified(file, request, unpacker) for file in tables]
         waiting[:0] = [unpacker.unpack(file) for file in tables if file.format in ARCHIVES]
-        layout.tables += [file for file in tables if file.format not in (*ARCHIVES, "parquet")]
+        folders += [Listing(x.shown, [x], is_file=True) for x in tables if x.format in _DOCUMENTS]
+        others = (*ARCHIVES, *_DOCUMENTS, "parquet")
+        layout.tables += [file for file in tables if file.format not in others]
         if parquet := [file for file in tables if file.format == "parquet"]:
             layout.parquet.append(parquet)
+    if (
+        request.needs_labels
+        and not layout.parquet
+        and _take_file_per_class(layout, folders, request)
+    ):
+        return layout
     for folder in folders:
         layout.documents += classes.labelled(folder, len(folders) > 1, request, layout.skipped)
+    layout.documents = classes.with_partition_values(layout.documents, request)
     if folders and request.needs_labels and not layout.tables and not layout.parquet:
-        classes.check(layout.documents, folders[0].shown)
+        classes.check(layout.documents, folders[0].shown, request)
     return layout
+
+
+def _take_file_per_class(layout: Layout, folders: list[Listing], request: Request) -> bool:
+    """Where labels are needed and only the files' names can give them, make each line a row."""
+    listed = [*layout.tables, *(file for folder in folders for file in folder.files)]
+    files = [file for file in listed if not (classes.is_note(file) or _is_side_file(file))]
+    is_open = not request.given("label") and request.settings.input_format in (None, "lines")
+    if not is_open or len(files) < 2 or len({file.folder for file in files}) > 1:
+        return False
+    if not all(are_plain_lines(file, request) for file in _some(files)):
+        return False
+    named = classes.named_after_classes(files, request, files[0].folder or files[0].shown)
+    if named is None:
+        return False
+    request.warn("Each file is taken for a class, and each of its lines for a document.")
+    layout.tables = [replace(file, format="lines") for file in named]
+    layout.skipped += [file.shown for file in listed if classes.is_note(file)]
+    return True
+
+
+def _as_documents(listing: Listing, request: Request, in_classes: bool) -> Listing:
+    """Files that are a document each. Many are judged together, by a few."""
+    texts = [file for file in listing.files if file.format in ("text", "xml")]
+    heads = {file: _start(file, 1 << 14) for file in _some(texts)}
+    for file, head in heads.items() if not request.settings.input_format else ():
+        text = formats.head_text(head)
+        root = re.match(r"\s*(<[\w:.-]+)[\s>]", text)
+        has_records = root is not None and f"\n{root[1]}" in text
+        if formats.is_xml(text) and (has_records or not in_classes):
+            raise formats.refusal_of_xml(file)
+    if 2 * sum(map(is_mail, heads.values())) <= len(heads):
+        return listing
+    mail = [replace(x, format="mail") if x.format == "text" else x for x in listing.files]
+    return replace(listing, files=mail)
+
+
+def _some(files: list[File]) -> list[File]:
+    return files[:: len(files) // _SAMPLED_FILES + 1]
+
+
+def _start(file: File, size: int = 1 << 18) -> bytes:
+    with suppress(InputError):  # A file that cannot be read is rejected when its turn comes.
+        return file.head(size)
+    return b""
 
 
 def _without_repeats(listings: Sequence[Listing]) -> list[Listing]:
@@ -82,9 +132,11 @@ def _without_repeats(listings: Sequence[Listing]) -> list[Listing]:
 def _gathered(listings: list[Listing], request: Request) -> list[Listing]:
     """The shell turns `corpus/*/*.txt` into many files, which are read as the glob would be."""
     files = [file for listing in listings if listing.is_file for file in listing.files]
-    folders = {file.name.rpartition("/")[0] for file in files}
-    is_plain = all(file.format in ("text", "documents", "binary") for file in files)
-    if request.settings.input_format or not is_plain or not 1 < len(folders) < len(files):
+    folders = {file.folder for file in files}
+    is_plain = all(file.format in ("text", "xml", "binary", *_DOCUMENTS) for file in files)
+    if request.describes_tables or any(file.is_part for file in files):
+        return listings
+    if not is_plain or not 1 < len(folders) < len(files):
         return listings
     files = [replace(file, folders=tuple(file.name.split("/")[:-1])) for file in files]
     others = [listing for listing in listings if not listing.is_file]
@@ -113,16 +165,19 @@ def _tables_among(
         raise InputError(f"{listing.shown} holds no files.")
     if listing.is_file:
         format = listing.files[0].format
-        is_document = format not in ARCHIVES and (wanted or format) == "documents"
+        is_document = format not in ARCHIVES and (wanted or format) in _DOCUMENTS
         return None if is_document else listing.files
     if wanted == "documents":
         return None
     files = [
         file for file in listing.files if not _is_set_aside(file) and not classes.is_note(file)
     ]
-    texts = [file for file in files if file.format in ("text", "documents")]
-    tables = [file for file in files if file.format in (*TABLES, *ARCHIVES)]
-    tables += texts if wanted else _text_tables(texts, request, in_classes)
+    tables = [file for file in files if file.format in (*TABLES, *ARCHIVES) or file.is_part]
+    texts = [x for x in files if x.format in ("text", "xml", *_DOCUMENTS) and not x.is_part]
+    tables += texts if request.describes_tables else _text_tables(texts, request, in_classes)
+    if not texts and not tables:
+        # Among these, the first that is not read is refused by the name of its format.
+        tables = [file for file in _some(files) if formats.is_binary_table(_start(file))]
     is_stray = len(texts) <= _MAX_STRAY_FILES and not any(file.folders for file in texts)
     if not tables or (len(tables) < len(texts) / 2 and not is_stray):
         return None
@@ -133,8 +188,8 @@ def _tables_among(
 
 def _text_tables(texts: list[File], request: Request, in_classes: bool) -> list[File]:
     """The tables among files of no telling name. Many files are judged together, by a few."""
-    sample = texts[:: len(texts) // _SAMPLED_FILES + 1]
-    tables = [file for file in sample if _looks_like_table(file)]
+    sample = _some(texts)
+    tables = [file for file in sample if file.format == "text" and _looks_like_table(file)]
     if in_classes and 2 * len(tables) > len(sample):
         tables = [file for file in tables if _is_no_document(file, request)]
     if 2 * len(tables) <= len(sample):
@@ -155,9 +210,9 @@ def _is_set_aside(file: File) -> bool:
 
 def _is_no_document(file: File, request: Request) -> bool:
     """In what may be a class folder, tabs alone do not make a table."""
-    head = _head(file, 1 << 18)
-    grid = [line.strip().split("\t") for line in to_text(head).split("\n") if line.strip()]
-    if head.startswith((b"PAR1", b'{"')) or len(columns.named_roles(grid[0], request)) > 1:
+    head = _start(file)
+    grid = [line.split("\t") for line in _lines(head)]
+    if _is_marked_table(head) or len(columns.named_roles(grid[0], request)) > 1:
         return True
     if len(grid) >= _MANY_ROWS or grids.label_like(grid, grids.usual_width(grid)):
         raise InputError(
@@ -168,43 +223,18 @@ def _is_no_document(file: File, request: Request) -> bool:
 
 
 def _looks_like_table(file: File) -> bool:
-    """Whether a file of no telling name is Parquet, JSON Lines or rows with tabs in them."""
-    head = _head(file, 1 << 18)
-    lines = [line.strip() for line in to_text(head).split("\n") if line.strip()]
+    """Whether a file of no telling name is marked as a table, or has rows with tabs in them."""
+    head = _start(file)
+    lines = _lines(head)
     is_rows = len(lines) > 1 and sum("\t" in line for line in lines) >= 0.8 * len(lines)
-    return head.startswith((b"PAR1", b'{"')) or is_rows
+    return _is_marked_table(head) or is_rows
 
 
-def _identified(file: File, request: Request, unpacker: Unpacker) -> File:
-    """The file with its true format: names lie, as when a workbook is saved as `.csv`."""
-    head = _head(file, 1 << 12)
-    signed = next((kind for start, kind in _SIGNATURES.items() if head.startswith(start)), None)
-    format = file.format
-    if format in ARCHIVES:
-        return file
-    if signed == "compressed":
-        return _identified(unpacker.decompress(file), request, unpacker)
-    if format == "binary" or signed == "binary":
-        raise InputError(
-            f"{file.shown}: wenlei does not read this format. "
-            "Use CSV, TSV, JSON, Excel, Parquet, text files, or a zip or tar archive of them."
-        )
-    if signed == "zip" and (format == "excel" or _WORKBOOK_MEMBER.search(head)):
-        format = "excel"
-    elif head[257:262] == b"ustar":
-        format = "tar"
-    elif signed or request.settings.input_format:
-        format = signed or request.settings.input_format or format
-    elif format == "excel":
-        format = "csv"  # Many systems export tab-separated text under the name .xls.
-    elif format == "text" and re.match(r'\s*(\[\s*)?\{\s*"', to_text(head)):
-        format = "json"
-    return replace(file, format=format)
+def _is_marked_table(head: bytes) -> bool:
+    """Whether these bytes start a binary table, JSON Lines, fastText's lines or Hive's text."""
+    is_hive = b"\x01" in head.partition(b"\n")[0] and b"\0" not in head
+    return formats.is_binary_table(head) or head.startswith((b'{"', b"__label__")) or is_hive
 
 
-def _head(file: File, size: int) -> bytes:
-    try:
-        with file.open() as stream:
-            return stream.read(size)
-    except OSError as error:
-        raise unreadable(file.shown, error) from None
+def _lines(head: bytes) -> list[str]:
+    return [line.strip() for line in formats.head_text(head).split("\n") if line.strip()]

@@ -1,25 +1,24 @@
-"""Parquet files: which of them Spark's reader can take, and a reader for the others."""
+"""Which Parquet files Spark's reader can take."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import unquote
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from wenlei.corpus import columns
+from wenlei.corpus.columnar import choose_columns, role_types, value_type
 from wenlei.corpus.columns import Columns, Request
 from wenlei.corpus.files import File, unreadable
-from wenlei.corpus.records import read_records
-from wenlei.corpus.rows import Table
-from wenlei.errors import InputError
 
 # Spark holds a whole row group in its heap, once for each core.
 _MAX_ROW_GROUP_BYTES = 512 << 20
-# Each footer of a remote file is a round trip. Beyond these, files count as like the one before.
-_MAX_REMOTE_FOOTERS = 100
-_BATCH_BYTES = 8 << 20
+# Each footer of a remote file is a round trip.
+_FOOTERS_AT_ONCE = 16
+_SPARK_CODECS = {"UNCOMPRESSED", "SNAPPY", "GZIP", "ZSTD", "LZ4", "LZ4_RAW"}
+_SPARK_TYPES = {"NONE", "STRING", "INT", "DATE", "TIMESTAMP", "DECIMAL", "JSON", "ENUM"}
+_MAX_DECIMAL_DIGITS = 38
 # Spark's names for the types that it can read without inferring the file's whole schema.
 PLAIN_TYPES = {
     "string": "string",
@@ -31,6 +30,7 @@ PLAIN_TYPES = {
     "int64": "long",
     "float": "float",
     "double": "double",
+    "date32[day]": "date",
 }
 
 
@@ -50,44 +50,20 @@ def divide(files: Sequence[File], request: Request) -> tuple[list[Dataset], list
     """The datasets among `files`, and the files that Spark would lose or fail on."""
     datasets: dict[tuple[Any, ...], Dataset] = {}
     others = []
-    for number, file in enumerate(files):
-        if number < _MAX_REMOTE_FOOTERS or file.location.is_local:
-            footer = _footer(file)
-        schema, partitions = footer.schema.to_arrow_schema(), tuple(_partition_values(file))
-        key = (*schema.names, *map(str, schema.types), partitions, len(file.folders))
-        if key not in datasets:
-            names = [*schema.names, *(name for name in partitions if name not in schema.names)]
-            datasets[key] = Dataset(schema, partitions, columns.choose(names, request, file.shown))
-            _check_types(datasets[key], file, request)
-        groups = map(footer.row_group, range(footer.num_row_groups))
-        sizes = [(group.num_rows, group.total_byte_size) for group in groups]
-        if _suits_spark(file, datasets[key], sizes) and _has_spark_types(footer, datasets[key]):
-            datasets[key].files.append(file)
-            datasets[key].row_groups += sizes
-        else:
-            others.append(file)
+    with ThreadPoolExecutor(1 if files[0].location.is_local else _FOOTERS_AT_ONCE) as pool:
+        for file, footer in zip(files, pool.map(_footer, files), strict=True):
+            schema, partitions = footer.schema.to_arrow_schema(), tuple(file.partitions)
+            key = (*schema.names, *map(str, schema.types), partitions, len(file.folders))
+            if key not in datasets:
+                datasets[key] = Dataset(schema, partitions, choose_columns(schema, file, request))
+            dataset = datasets[key]
+            groups = [footer.row_group(at) for at in range(footer.num_row_groups)]
+            if _spark_finds(file) and _spark_decodes(groups, footer.schema, dataset):
+                dataset.files.append(file)
+                dataset.row_groups += [(x.num_rows, x.total_byte_size) for x in groups]
+            else:
+                others.append(file)
     return [dataset for dataset in datasets.values() if dataset.files], others
-
-
-def read_parquet(file: File, request: Request) -> Table | None:
-    """A Parquet file through pyarrow."""
-    return read_records(enumerate(_records(file), 1), request, file)
-
-
-def value_type(kind: pa.DataType) -> pa.DataType:
-    """pandas' categories are stored as plain values."""
-    return kind.value_type if pa.types.is_dictionary(kind) else kind
-
-
-def _records(file: File) -> Iterator[dict[str, Any]]:
-    partitions = _partition_values(file)
-    with file.open() as stream:
-        opened = pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
-        for number in range(opened.num_row_groups):
-            group = opened.metadata.row_group(number)
-            rows = _BATCH_BYTES * group.num_rows // max(group.total_byte_size, 1)
-            for batch in opened.iter_batches(min(max(rows, 1), 10_000), row_groups=[number]):
-                yield from (record | partitions for record in batch.to_pylist())
 
 
 def _footer(file: File) -> pq.FileMetaData:
@@ -98,47 +74,34 @@ def _footer(file: File) -> pq.FileMetaData:
         raise unreadable(file.shown, error) from None
 
 
-def _partition_values(file: File) -> dict[str, str | None]:
-    pairs = (folder.split("=", 1) for folder in file.folders if "=" in folder)
-    return {k: None if v == "__HIVE_DEFAULT_PARTITION__" else unquote(v) for k, v in pairs}
-
-
-def _types(dataset: Dataset) -> dict[str, pa.DataType]:
-    stored = dataset.schema.types
-    roles = dataset.columns.roles
-    return {role: value_type(stored[at]) for role, at in roles.items() if at < len(stored)}
-
-
-def _check_types(dataset: Dataset, file: File, request: Request) -> None:
-    for role, kind in _types(dataset).items():
-        if role == "label" and pa.types.is_nested(kind) and not request.insists_on_labels:
-            dataset.columns = dataset.columns.without(role)
-            continue
-        is_words = role == "text" and (pa.types.is_list(kind) or pa.types.is_large_list(kind))
-        if pa.types.is_nested(kind) and not (is_words and "string" in str(kind.value_type)):
-            raise InputError(
-                f"{file.shown}: the {role} column {dataset.columns.name(role)!r} holds {kind}, "
-                f"not single values. Name another with --{role}-column."
-            )
-
-
-def _has_spark_types(footer: pq.FileMetaData, dataset: Dataset) -> bool:
-    """Spark infers no schema for a file with nanoseconds or times of day in any column."""
-    stored, chosen = dataset.schema.types, dataset.columns
-    used = [stored[at] for at in (*chosen.roles.values(), *chosen.kept) if at < len(stored)]
-    if all(str(value_type(kind)) in PLAIN_TYPES for kind in used):
-        return True
-    kinds = (str(footer.schema.column(at).logical_type) for at in range(footer.num_columns))
-    return not any("nanoseconds" in kind or kind.startswith("Time(") for kind in kinds)
-
-
-def _suits_spark(file: File, dataset: Dataset, sizes: list[tuple[int, int]]) -> bool:
+def _spark_finds(file: File) -> bool:
     location = file.location
     # The name differs for a file that was unpacked, or whose path is not in UTF-8.
     is_in_place = location.path.endswith("/" + file.name) and location.spark_reaches
     is_seen = not location.name.startswith(("_", ".")) and ":" not in location.path
-    is_partitioned_throughout = len(dataset.partitions) in (0, len(file.folders))
-    kinds = _types(dataset).values()
-    needs_decoding = any("binary" in str(kind) or pa.types.is_null(kind) for kind in kinds)
-    fits = all(size <= _MAX_ROW_GROUP_BYTES for _, size in sizes)
-    return is_in_place and is_seen and is_partitioned_throughout and fits and not needs_decoding
+    # Spark wants every folder to be a partition, with a plain name and a value, or none to be.
+    pairs = [folder.partition("=") for folder in file.folders]
+    are_partitions = [bool(name and value) and "%" not in name for name, _, value in pairs]
+    is_partitioned = all(are_partitions) and len(file.partitions) == len(pairs)
+    return is_in_place and is_seen and (is_partitioned or not file.partitions)
+
+
+def _spark_decodes(groups: list[Any], stored: pq.ParquetSchema, dataset: Dataset) -> bool:
+    codecs = {x.column(at).compression for x in groups[:1] for at in range(x.num_columns)}
+    if not codecs <= _SPARK_CODECS or any(x.total_byte_size > _MAX_ROW_GROUP_BYTES for x in groups):
+        return False
+    for role, kind in role_types(dataset.schema, dataset.columns).items():
+        is_list_of_labels = role == "label" and pa.types.is_nested(kind)
+        if is_list_of_labels or "binary" in str(kind) or pa.types.is_null(kind):
+            return False
+    used = [dataset.schema.types[at] for at in dataset.columns.used if at < len(dataset.schema)]
+    if all(str(value_type(kind)) in PLAIN_TYPES for kind in used):
+        return True
+    # For any other type Spark infers the schema, and fails if it lacks the type of any column.
+    return all(_is_spark_type(stored.column(at)) for at in range(len(stored)))
+
+
+def _is_spark_type(column: pq.ColumnSchema) -> bool:
+    kind = column.logical_type
+    is_too_fine = "nanoseconds" in str(kind) or column.precision > _MAX_DECIMAL_DIGITS
+    return (kind.type in _SPARK_TYPES or str(kind) == "Null") and not is_too_fine

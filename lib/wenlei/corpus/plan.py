@@ -3,11 +3,15 @@
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Literal, Self
 
+from wenlei.column_names import ROLES, Named
 from wenlei.corpus import files, parquet, staging
 from wenlei.corpus.archives import Unpacker
-from wenlei.corpus.columns import ROLES, Columns, Request
+from wenlei.corpus.columnar import read_columnar
+from wenlei.corpus.columns import Columns, Request, warn_of_rivals
 from wenlei.corpus.delimited import read_delimited
 from wenlei.corpus.documents import read_documents
 from wenlei.corpus.files import File
@@ -18,6 +22,7 @@ from wenlei.corpus.settings import InputSettings
 from wenlei.corpus.workbooks import read_workbook
 from wenlei.errors import InputError
 from wenlei.storage import Location
+from wenlei.storage.scratch import remove_with_scratch, scratch_folder
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -25,7 +30,14 @@ if TYPE_CHECKING:
 # A row costs the JVM about as much as this much text.
 _ROW_AS_BYTES = 400
 _CATALOG = "table:"
-_READERS = {"json": read_json, "excel": read_workbook, "parquet": parquet.read_parquet}
+_READERS = {
+    "json": read_json,
+    "excel": read_workbook,
+    "parquet": read_columnar,
+    "orc": read_columnar,
+}
+_MOST_DOUBTS = 10
+_SAMPLED_PARTS = 20
 
 
 def plan(
@@ -35,14 +47,17 @@ def plan(
     labels: Literal["required", "optional"],
     keep: Sequence[str] = (),
     keep_blank: bool = False,
+    trained_on: Named | None = None,
 ) -> "Plan":
     """Check the inputs and, where all are local, convert what is not Parquet. Starts no Spark.
 
-    With `keep_blank`, a row with no text is a usable row.
+    With `keep_blank`, a row with no text is a usable row. `trained_on` has the names of the
+    columns that a model was trained on.
     """
     if not inputs:
         raise InputError("No input was given.")
-    made = Plan(inputs, Request(settings, labels == "required", tuple(keep)), keep_blank)
+    request = Request(settings, labels == "required", tuple(keep), trained_on)
+    made = Plan(inputs, request, keep_blank)
     try:
         made.check()
     except BaseException:
@@ -55,7 +70,8 @@ class Plan:
     """The inputs of one command. Close it once the documents are no longer needed.
 
     `columns` has the source column of each role, `local_paths` what workers must be able to see,
-    `skipped` the files and sheets that were not read, and `parts` the converted rows.
+    `skipped` the files and sheets that were not read, `doubts` what else the user should know,
+    and `parts` the converted rows.
     """
 
     def __init__(self, inputs: Sequence[str], request: Request, keep_blank: bool) -> None:
@@ -63,15 +79,18 @@ class Plan:
         self.local_paths: list[str] = []
         self.skipped: list[str] = []
         self.parts: list[Location] = []
-        self._request, self._keep_blank = request, keep_blank
+        self.doubts: list[str] = []
+        self._request, self._keep_blank = replace(request, warn=self._doubt), keep_blank
         self._tables = [each[len(_CATALOG) :] for each in inputs if each.startswith(_CATALOG)]
         self._paths = [each for each in inputs if not each.startswith(_CATALOG)]
         self._datasets: list[parquet.Dataset] = []
         self._row_groups: list[tuple[int, int]] = []
         self._base: str | None = None
-        self._local = Location.of(tempfile.mkdtemp(prefix="wenlei-input-"))
+        self._local = Location.of(tempfile.mkdtemp(prefix="wenlei-input-", dir=scratch_folder()))
         shared = request.settings.scratch
         self._staged = (Location.of(shared) if shared else self._local) / self._local.name
+        if shared and self._staged.is_local:
+            remove_with_scratch(self._staged.path)
 
     def __enter__(self) -> Self:
         return self
@@ -92,6 +111,11 @@ class Plan:
         return (
             sum(size + rows * _ROW_AS_BYTES for rows, size in self._row_groups) if known else None
         )
+
+    @property
+    def rows(self) -> int | None:
+        """How many rows the files hold, once they are prepared. A catalog's table does not say."""
+        return None if self._tables else sum(rows for rows, _ in self._row_groups)
 
     def check(self) -> None:
         """Do all that needs no Spark."""
@@ -154,15 +178,21 @@ class Plan:
         return base
 
     def _read(self, layout: Layout) -> Iterator[Table]:
-        tables = (self._read_table(file) for file in layout.tables)
-        yield from filter(None, tables)
+        parts_of: dict[tuple[str, ...], list[File]] = {}
+        for file in (file for file in layout.tables if file.is_part):
+            parts_of.setdefault(_table_of(file), []).append(file)
+        for file in layout.tables:
+            parts = parts_of[_table_of(file)][:_SAMPLED_PARTS] if file.is_part else []
+            if table := self._read_table(file, [each for each in parts if each is not file]):
+                yield table
         if layout.documents:
             table = read_documents(layout.documents, self._request)
             self._note(table.columns)
             yield table
 
-    def _read_table(self, file: File) -> Table | None:
-        table = _READERS.get(file.format, read_delimited)(file, self._request)
+    def _read_table(self, file: File, other_parts: list[File]) -> Table | None:
+        reader = _READERS.get(file.format) or partial(read_delimited, other_parts=other_parts)
+        table = reader(file, self._request)
         if table:
             self._note(table.columns)
             self.skipped += table.skipped
@@ -170,3 +200,13 @@ class Plan:
 
     def _note(self, chosen: Columns) -> None:
         self.columns = {role: self.columns[role] or chosen.name(role) for role in ROLES}
+        warn_of_rivals(chosen, self._request)
+
+    def _doubt(self, message: str) -> None:
+        if message not in self.doubts and len(self.doubts) < _MOST_DOUBTS:
+            self.doubts.append(message)
+
+
+def _table_of(file: File) -> tuple[str, ...]:
+    """A table's folder, above its partitions, and its format."""
+    return (*(step for step in file.folder.split("/") if "=" not in step), file.format)

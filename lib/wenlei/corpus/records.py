@@ -1,15 +1,17 @@
-"""JSON Lines, JSON arrays, and other rows that come as dictionaries."""
+"""JSON Lines and JSON arrays."""
 
 import json
-from collections.abc import Iterable, Sequence
-from itertools import chain, islice
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import Any
 
+from wenlei import column_names
 from wenlei.corpus import columns, grids
-from wenlei.corpus.columns import Request
-from wenlei.corpus.delimited import OVERLONG, is_filler, peek_lines
+from wenlei.corpus.columns import Columns, Request
 from wenlei.corpus.files import File
-from wenlei.corpus.rows import Cells, Reason, Table, Unusable, cell_text
+from wenlei.corpus.lines import OVERLONG, first_lines, read_lines
+from wenlei.corpus.rows import Reason, Table, Unusable
+from wenlei.corpus.values import is_several, typed_rows
 from wenlei.errors import InputError
 from wenlei.text.decoding import to_text
 
@@ -18,55 +20,67 @@ _JSON = json.JSONDecoder(
     parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False
 )
 
+_Records = Callable[[], Iterable[tuple[int, Any]]]
+
 
 def read_json(file: File, request: Request) -> Table | None:
     """JSON Lines, an array, or an object that holds one array of records or the columns."""
-    head, lines = peek_lines(file, request)
-    first = [line for line in head if _is_data(line)][:20]
+    first = [line for line in first_lines(file, request) if _is_data(line)][:20]
     if not first:
         return None
-    values: Iterable[tuple[int, Any]]
-    if _is_json_lines(first):
-        values = ((at, _parse_line(line)) for at, line in enumerate(lines, 1) if _is_data(line))
-    else:
-        values = enumerate(_parse_whole(file, request), 1)
-    return read_records(values, request, file)
+    whole = None if _is_json_lines(first) else _parse_whole(file, request)
+
+    def records() -> Iterator[tuple[int, Any]]:
+        lines = enumerate(read_lines(file, request), 1)
+        parsed = ((at, _parse_line(line)) for at, line in lines if _is_data(line))
+        for at, value in parsed if whole is None else enumerate(whole, 1):
+            yield at, {"text": value} if isinstance(value, str) else value
+
+    return _as_table(records, request, file) if whole != [] else None
 
 
-def read_records(values: Iterable[tuple[int, Any]], request: Request, file: File) -> Table | None:
-    """Numbered dictionaries as a table, with the keys of the first ones as its columns."""
-    records = ((at, {"text": value} if isinstance(value, str) else value) for at, value in values)
-    head = list(islice(records, 10 * grids.SAMPLE_ROWS))
-    if not head:
-        return None
-    names = list(dict.fromkeys(k for _, each in head if isinstance(each, dict) for k in each))
+def _as_table(records: _Records, request: Request, file: File) -> Table:
+    # Writers leave out the keys of null values, so only the whole file shows its columns.
+    first_with: dict[tuple[str, ...], int] = {}
+    for at, record in records():
+        if isinstance(record, dict):
+            first_with.setdefault(tuple(record), at)
+    names = list(dict.fromkeys(name for keys in first_with for name in keys))
     if not names:
         raise InputError(f'{file.shown}: expected records such as {{"label": ..., "text": ...}}.')
-    chosen = columns.choose(names, request, file.shown)
-    label = chosen.name("label")
-    labels = (each.get(label) for _, each in head if isinstance(each, dict))
-    if not request.insists_on_labels and any(map(_is_several, labels)):
+    head = [each for _, each in islice(records(), grids.SAMPLE_ROWS) if isinstance(each, dict)]
+
+    def sample() -> columns.Sample:
+        return {at: [each[x] for each in head if x in each] for at, x in enumerate(names)}
+
+    chosen = columns.choose(names, request, file.shown, list(file.partitions), sample)
+    _refuse_renamed_keys(first_with, chosen, request, file)
+    if not request.insists_on_labels and any(is_several(x.get(chosen.name("label"))) for x in head):
         chosen = chosen.without("label")
-    used = {*chosen.roles.values(), *chosen.kept}
-    wanted = [name if at in used else None for at, name in enumerate(names)]
-    rows = (
-        (
-            f"{file.name}:{at}",
-            _cells(record, wanted, chosen.name("label"), chosen.name("text"), request),
-        )
-        for at, record in chain(head, records)
-    )
-    return Table(chosen, rows)
+    return Table(chosen, typed_rows(records(), chosen, request, file))
 
 
-def _is_several(value: Any) -> bool:
-    return isinstance(value, list | dict) and not (
-        isinstance(value, list) and len(value) < 2 and all(isinstance(v, str) for v in value)
-    )
+def _refuse_renamed_keys(
+    first_with: dict[tuple[str, ...], int], chosen: Columns, request: Request, file: File
+) -> None:
+    """Stop where some records have a role's values under another key, which would go unread."""
+    for role in ("text", "title", "label") if request.needs_labels else ("text", "title"):
+        name = chosen.name(role)
+        if name is None or request.given(role):
+            continue
+        rivals = column_names.rivals(chosen.names, chosen.roles, role)
+        usual = {rival for rival in rivals if column_names.is_usual(rival, role)}
+        instead = usual - {other for keys in first_with if name in keys for other in keys}
+        for keys, at in first_with.items():
+            if other := next((each for each in keys if each in instead), None):
+                raise InputError(
+                    f"{file.shown}: line {at} has the key {other!r} where others have {name!r}. "
+                    f"Give all records the same keys, or read just one with --{role}-column."
+                )
 
 
 def _is_data(line: str) -> bool:
-    return line.startswith("{") or not (is_filler(line) or line.startswith(("//", "#")))
+    return line.startswith("{") or not (line.isspace() or line.startswith(("//", "#")))
 
 
 def _is_json_lines(lines: list[str]) -> bool:
@@ -82,7 +96,7 @@ def _parse_line(line: str) -> Any:
     if line is OVERLONG:
         return Unusable(Reason.TOO_LONG)
     try:
-        return _JSON.decode(line.strip().removesuffix(","))
+        return _JSON.decode(line.lstrip("\ufeff").strip().removesuffix(","))
     except (ValueError, RecursionError):
         return Unusable(Reason.MALFORMED, line.strip())
 
@@ -123,29 +137,3 @@ def _table_in(value: dict[str, Any]) -> list[Any]:
     if are_lists and len(set(map(len, parts))) == 1 and not _arrays_in(value):
         return [dict(zip(value, row, strict=True)) for row in zip(*parts, strict=True)]
     return []
-
-
-def _cells(
-    record: Any, names: Sequence[str | None], label: str | None, text: str | None, request: Request
-) -> Cells | Unusable:
-    if isinstance(record, Unusable):
-        return record
-    if not isinstance(record, dict):
-        return Unusable(Reason.MALFORMED, _dump(record))
-    cells = []
-    for name in names:
-        value = record.get(name)
-        if isinstance(value, list | dict):
-            words = isinstance(value, list) and all(isinstance(each, str) for each in value)
-            if words and (name == text or (name == label and len(value) < 2)):
-                value = " ".join(value)
-            elif name == text or (name == label and request.insists_on_labels):
-                return Unusable(Reason.MALFORMED, _dump(record))
-            else:
-                value = _dump(value)
-        cells.append(to_text(value) if isinstance(value, bytes) else cell_text(value))
-    return cells
-
-
-def _dump(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, default=str)

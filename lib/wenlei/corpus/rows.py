@@ -30,6 +30,8 @@ class Unusable(NamedTuple):
 
 
 Cells = Sequence[str | None]
+# A row of a text file or a sheet, with its number there.
+GridRow = tuple[int, list[str] | Unusable]
 
 
 class Table(NamedTuple):

@@ -1,11 +1,18 @@
 """The settings that say how to read input."""
 
+import re
 from dataclasses import dataclass
 
 from wenlei.config import Group, setting
+from wenlei.errors import InputError
 from wenlei.text.decoding import codec_named
 
-FORMATS = ("csv", "tsv", "json", "excel", "parquet", "lines", "documents")
+FORMATS = ("csv", "tsv", "json", "excel", "parquet", "orc", "lines", "documents")
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    r"""A shell passes \t and Hive's \001 on as they are typed."""
+    return escape[0].encode().decode("unicode_escape", "ignore")
 
 
 @dataclass(frozen=True)
@@ -20,6 +27,7 @@ class InputSettings(Group):
         "how to read each file: `lines` is a document per line, `documents` one per file",
         choices=FORMATS,
     )
+    delimiter: str | None = setting(None, "what parts the cells of a row, such as |,| or \\t")
     header: str | None = setting(
         None, "whether tables have a row of column names", choices=("yes", "no")
     )
@@ -41,6 +49,11 @@ class InputSettings(Group):
         super().__post_init__()
         if self.encoding:
             codec_named(self.encoding)
+        if self.delimiter is not None:
+            typed = re.sub(r"\\(t|x\w\w|u\w{4}|\d{1,3})", _unescaped, self.delimiter)
+            if not typed or re.search('["\r\n]', typed):
+                raise InputError("--delimiter cannot be empty, or hold a quote or a line break.")
+            object.__setattr__(self, "delimiter", typed)
 
     @property
     def max_document_bytes(self) -> int:

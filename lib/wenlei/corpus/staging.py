@@ -8,7 +8,7 @@ from itertools import chain, count
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from wenlei.corpus.columns import ROLES
+from wenlei.column_names import ROLES
 from wenlei.corpus.rows import Cells, Table, Unusable
 from wenlei.storage import Location
 

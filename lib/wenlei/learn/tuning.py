@@ -7,13 +7,13 @@ import numpy as np
 
 from wenlei.learn.threads import side_by_side
 from wenlei.learn.validation import Trial, Validation
-from wenlei.settings import KINDS, TrainSettings
+from wenlei.settings import KINDS, SUB_TOPIC_SETTINGS, TrainSettings
 
 BAYES_FEATURES = 30_000
 LINEAR_FEATURES = 200_000
 
 _OWN_SETTINGS = {
-    "fuzzy-bayes": ("k", "max_k", "fuzzifier", "centres"),
+    "fuzzy-bayes": SUB_TOPIC_SETTINGS,
     "linear": ("cost", "blend", "class_weights"),
 }
 # Terms times classes that the linear model may have by default.

@@ -75,7 +75,8 @@ class _Writer(DefaultParamsWriter):
         state = self.instance._state() if self.instance._has_state else None
         super().saveImpl(path)
         if state:
-            versions.Draft(_model_folder(self.sparkSession, path)).commit(*state)
+            with versions.writing(_model_folder(self.sparkSession, path)) as writer:
+                writer.add(*state)
 
 
 class _Reader(DefaultParamsReader):

@@ -1,19 +1,26 @@
 """`wenlei.load`: classifying in Python, with no JVM."""
 
 import os
-from collections.abc import Iterable, Iterator
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
-from wenlei.errors import InputError
+from wenlei.column_names import find_roles
+from wenlei.errors import InputError, listed
 from wenlei.model import answers, layout, versions
-from wenlei.model.model import Model, Scored
+from wenlei.model.model import Model, Scored, lacks_titles
 from wenlei.settings import AnswerSettings
 from wenlei.text.features import string_array
 
 Strings: TypeAlias = Iterable[str | None] | pa.Array | pa.ChunkedArray
+# Strings, or a table with a column of them. To a type checker, a DataFrame is `Strings` too.
+Texts: TypeAlias = Strings | pa.Table | pa.RecordBatch
+
+# So few texts were typed to try the model out, and nobody expects them to have titles.
+_A_FEW_TEXTS = 10
 
 
 def load(model_dir: str | os.PathLike[str], version: str | None = None) -> "Classifier":
@@ -44,7 +51,7 @@ class Classifier:
 
     def predict(
         self,
-        texts: Strings,
+        texts: Texts,
         titles: Strings | None = None,
         *,
         min_confidence: float | None = None,
@@ -56,13 +63,13 @@ class Classifier:
         chosen = (answers.decide(scored, threshold)[0] for scored in self._scored(texts, titles))
         return [labels[number] for numbers in chosen for number in numbers.tolist()]
 
-    def predict_proba(self, texts: Strings, titles: Strings | None = None) -> np.ndarray:
+    def predict_proba(self, texts: Texts, titles: Strings | None = None) -> np.ndarray:
         """Calibrated probabilities, texts by classes. With no known term, the classes' shares."""
         parts = (scored.probabilities for scored in self._scored(texts, titles))
         return np.concatenate([np.empty((0, len(self.model.classes))), *parts])
 
     def answers(
-        self, texts: Strings, titles: Strings | None = None, **settings: Any
+        self, texts: Texts, titles: Strings | None = None, **settings: Any
     ) -> list[dict[str, Any]]:
         """The rows that `wenlei predict` would write, with its `top_k`, `explain` and so on."""
         wanted = AnswerSettings(**settings)
@@ -73,14 +80,50 @@ class Classifier:
         """The prediction, its confidence, the runners-up, the deciding terms and the sub-topic."""
         return self.answers([text], [title], top_k=3, explain=True)[0]
 
-    def _scored(self, texts: Strings, titles: Strings | None) -> Iterator[Scored]:
+    def _scored(self, texts: Texts, titles: Strings | None) -> Iterator[Scored]:
+        if names := _column_names(texts):
+            table: Any = texts
+            text, title = _text_and_title(names, self.model)
+            texts, titles = table[text], table[title] if title and titles is None else titles
         bodies = _as_array(texts, "texts")
+        trained_title = self.model.columns.get("title")
+        if trained_title and titles is None and (names or len(bodies) > _A_FEW_TEXTS):
+            warnings.warn(f"{lacks_titles(trained_title)} Pass them as `titles`.", stacklevel=3)
         heads = (
             pa.nulls(len(bodies), pa.string()) if titles is None else _as_array(titles, "titles")
         )
         if len(heads) != len(bodies):
             raise InputError(f"There are {len(bodies):,} texts but {len(heads):,} titles.")
         return (scored for _, scored in answers.in_slices(self.model, heads, bodies))
+
+
+def _column_names(texts: Any) -> list[Any]:
+    """The columns of a DataFrame, an Arrow table or a dictionary. A plain list has none."""
+    if hasattr(type(texts), "sparkSession"):
+        raise TypeError("For a Spark DataFrame, use wenlei.ml.load(...).transform(...)")
+    if isinstance(texts, Mapping):
+        return list(texts)
+    if isinstance(texts, pa.Table | pa.RecordBatch):
+        return list(texts.column_names)
+    # Asked of the type, since a pandas Series has its index's values as attributes.
+    return list(texts.columns) if hasattr(type(texts), "columns") else []
+
+
+def _text_and_title(names: list[Any], model: Model) -> tuple[Any, Any]:
+    """The columns that the model was trained on, or those with the usual names."""
+    roles = find_roles(list(map(str, names)), {}, model.columns)
+    others = [at for at in range(len(names)) if at not in roles.values()]
+    if "text" not in roles:
+        if "title" in roles and not others:
+            roles["text"] = roles.pop("title")
+        elif len(others) == 1 and "title" not in roles:
+            roles["text"] = others[0]
+        else:
+            raise InputError(
+                f"Cannot tell the column of texts among {listed(list(map(str, names)))}. "
+                "Pass that column itself."
+            )
+    return names[roles["text"]], names[roles["title"]] if "title" in roles else None
 
 
 def _as_array(strings: Strings, name: str) -> pa.Array:

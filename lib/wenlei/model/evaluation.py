@@ -27,9 +27,10 @@ class Evaluation:
     counts: Counter[str] = field(default_factory=Counter)
     mistakes: list[dict[str, Any]] = field(default_factory=list)
 
-    def add(self, model: Model, batch: pa.RecordBatch) -> None:
-        """`batch` has the columns id, label, title and text."""
+    def add(self, model: Model, batch: pa.RecordBatch) -> list[str | None]:
+        """`batch` has the columns id, label, title and text. Returns each row's prediction."""
         names = np.array([*model.classes, None], object)
+        every_prediction: list[str | None] = []
         for rows, scored in answers.in_slices(model, batch["title"], batch["text"], True):
             chosen, confidence = answers.decide(scored, 0.0)
             labels, predictions = np.array(batch["label"][rows].to_pylist(), object), names[chosen]
@@ -46,6 +47,8 @@ class Evaluation:
             wrong = np.flatnonzero(answered & ~right)
             wrong = wrong[np.argsort(-confidence[wrong], kind="stable")[:_MISTAKES]]
             self._note(_mistakes(batch[rows].take(wrong), predictions[wrong], confidence[wrong]))
+            every_prediction += predictions.tolist()
+        return every_prediction
 
     def merge(self, other: "Evaluation") -> "Evaluation":
         self.confusion += other.confusion

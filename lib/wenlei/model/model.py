@@ -21,6 +21,14 @@ from wenlei.text.travel import TravelsLight
 _FEWEST_ANSWERS = 20
 
 
+def lacks_titles(column: str) -> str:
+    """The warning for input without the titles that a model had in this `column`."""
+    return (
+        f"The model was trained with titles, from the column {column!r}. "
+        "This input has none, which costs accuracy."
+    )
+
+
 class Calibration(NamedTuple):
     """What the held-out documents showed. Without any, scores are taken as they are."""
 
@@ -69,6 +77,11 @@ class Model(TravelsLight):
     @cached_property
     def classes(self) -> list[str]:
         return list(self.class_sizes)
+
+    @property
+    def columns(self) -> dict[str, str | None]:
+        """The training data's column for each role. Models of format 1 do not have them."""
+        return self.facts.get("columns", {})
 
     @cached_property
     def weighting(self) -> Weighting:

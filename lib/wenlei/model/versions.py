@@ -1,26 +1,31 @@
 """A model folder: immutable versions, each of Parquet tables and a JSON manifest.
 
 A version counts once its `_COMMITTED` file is there. That file holds the manifest's checksum and
-the manifest holds the tables', so no folder is ever renamed and every part is checked.
+the manifest holds the tables', so no folder is ever renamed and every part is checked. Writers
+take turns, so versions are named in the order in which they are committed.
 """
 
 import hashlib
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import Any, Self
+from importlib.resources import files
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from wenlei.errors import InputError
 from wenlei.storage import Location, refuse_overlap, refuse_unwritable, sortable_name
+from wenlei.storage.locks import exclusive
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 COMMITTED = "_COMMITTED"
+NOTICE = "NOTICE.txt"
 _VERSION_NAME = re.compile(r"\d{8}T\d{6}\.\d{6}Z-[0-9a-f]{6}")
 
 
@@ -38,52 +43,76 @@ def check_target(model_dir: str, inputs: Sequence[str]) -> None:
     """Refuse a folder that overlaps an input or holds something other than a model."""
     folder = Location.of(model_dir)
     refuse_overlap("--model", folder, inputs)
-    # A remote store's credentials may be in Spark's settings alone; `Draft` looks again.
+    # A remote store's credentials may be in Spark's settings alone; `writing` looks again.
     if folder.spark_reaches:
         _refuse_other_files(folder)
     refuse_unwritable("--model", folder)
 
 
-class Draft:
-    """A version in the making, which readers ignore until `commit`.
+@contextmanager
+def writing(model_dir: str) -> Iterator["Writer"]:
+    """The only writer of a model folder, for as long as the `with` block lasts."""
+    folder = Location.of(model_dir)
+    _refuse_other_files(folder)
+    with exclusive(folder) as is_held:
+        yield Writer(folder, is_held)
 
-    Used in a `with` block, it is discarded unless it was committed.
-    """
 
-    def __init__(self, model_dir: str) -> None:
-        folder = Location.of(model_dir)
-        _refuse_other_files(folder)
-        self.name = _next_name(folder)
-        self.location = folder / self.name
+class Writer:
+    """Adds and deletes versions. `next_name` is the name that the next version will have."""
 
-    def __enter__(self) -> Self:
-        return self
+    def __init__(self, folder: Location, holds_lock: Callable[[], bool]) -> None:
+        self._folder, self._holds_lock = folder, holds_lock
+        self.next_name = _next_name(folder)
 
-    def __exit__(self, *error: object) -> None:
-        self.discard()
+    def add(
+        self,
+        tables: dict[str, pa.Table],
+        manifest: dict[str, Any],
+        side_files: Mapping[str, bytes] | None = None,
+    ) -> str:
+        """Write a version and make it visible. Returns its name."""
+        version = self._folder / self.next_name
+        parts = {f"{name}.parquet": to_parquet(table) for name, table in tables.items()}
+        checksums = {name: _checksum(content) for name, content in parts.items()}
+        # A copy of an older model stays in the format that it has.
+        whole = {"format_version": FORMAT_VERSION, **manifest, "checksums": checksums}
+        parts[MANIFEST] = (json.dumps(whole, ensure_ascii=False, indent=2) + "\n").encode()
+        if "folding" in tables:
+            # The licences of OpenCC's mapping and of the stop list ask to go with their data.
+            parts[NOTICE] = files("wenlei.model").joinpath(NOTICE).read_bytes()
+        try:
+            for name, content in {**(side_files or {}), **parts}.items():
+                (version / name).write_bytes(content)
+            if not self._holds_lock():
+                raise OSError(f"Saving took so long that another run now writes {self._folder}.")
+            (version / COMMITTED).write_bytes(_checksum(parts[MANIFEST]).encode())
+        finally:
+            if not _is_committed(version):
+                version.delete()
+        self.next_name = _next_name(self._folder)
+        return version.name
 
-    def commit(self, tables: dict[str, pa.Table], manifest: dict[str, Any]) -> str:
-        """Write the version and make it visible. Returns its name."""
-        if _is_committed(self.location):
-            raise ValueError(f"Version {self.name} is committed and cannot change.")
-        with self:
-            checksums = {
-                f"{name}.parquet": self._write(f"{name}.parquet", _to_parquet(table))
-                for name, table in tables.items()
-            }
-            whole = {**manifest, "format_version": FORMAT_VERSION, "checksums": checksums}
-            text = json.dumps(whole, ensure_ascii=False, indent=2) + "\n"
-            self._write(COMMITTED, self._write(MANIFEST, text.encode()).encode())
-        return self.name
+    def add_copy(self, stored: Stored) -> str:
+        """Add `stored` with its side files. Side folders, which list rejected rows, stay behind."""
+        parts = {MANIFEST, COMMITTED, *stored.manifest["checksums"]}
+        side_files = {
+            each.name: each.read_bytes()
+            for each in stored.location.children()
+            if each.name not in parts and not _is_hidden(each) and not each.is_dir()
+        }
+        return self.add(stored.tables, {"origin": stored.name, **stored.manifest}, side_files)
 
-    def discard(self) -> None:
-        """Delete what has been written, unless it was committed."""
-        if not _is_committed(self.location):
-            self.location.delete()
-
-    def _write(self, name: str, content: bytes) -> str:
-        (self.location / name).write_bytes(content)
-        return _checksum(content)
+    def prune(self, keep: int) -> list[str]:
+        if keep < 1:
+            raise InputError(f"At least one version must be kept, not {keep}.")
+        complete = names(str(self._folder))
+        for each in _versions(self._folder):
+            if complete and each.name < complete[-keep:][0]:
+                # First, so that a kill leaves an ignored draft and not a damaged version.
+                (each / COMMITTED).delete()
+                each.delete()
+        return complete[:-keep]
 
 
 def names(model_dir: str) -> list[str]:
@@ -107,29 +136,18 @@ def prune(model_dir: str, keep: int) -> list[str]:
 
     What killed runs left before the oldest version kept goes too.
     """
-    if keep < 1:
-        raise InputError(f"At least one version must be kept, not {keep}.")
-    complete = names(model_dir)
-    for each in _versions(Location.of(model_dir)):
-        if complete and each.name < complete[-keep:][0]:
-            # First, so that a kill leaves an ignored draft and not a damaged version.
-            (each / COMMITTED).delete()
-            each.delete()
-    return complete[:-keep]
+    with writing(model_dir) as writer:
+        return writer.prune(keep)
 
 
 def copy(stored: Stored, to_dir: str) -> str:
     """Make `stored` the newest version of `to_dir`, under a new name, which is returned.
 
-    The manifest's `origin` is the name it was trained under. Side files come along, but not side
-    folders: rejected rows hold raw text. Copying an old version into its own folder rolls back.
+    The manifest's `origin` is the name it was trained under. Copying an old version into its own
+    folder rolls back.
     """
-    parts = {MANIFEST, COMMITTED, *stored.manifest["checksums"]}
-    with Draft(to_dir) as draft:
-        for each in stored.location.children():
-            if each.name not in parts and not _is_hidden(each) and not each.is_dir():
-                (draft.location / each.name).write_bytes(each.read_bytes())
-        return draft.commit(stored.tables, {"origin": stored.name, **stored.manifest})
+    with writing(to_dir) as writer:
+        return writer.add_copy(stored)
 
 
 def _refuse_other_files(folder: Location) -> None:
@@ -178,7 +196,7 @@ def _read_manifest(location: Location) -> dict[str, Any]:
     if newer:
         raise InputError(
             f"{part} is in model format {manifest['format_version']}, and this wenlei reads "
-            f"format {FORMAT_VERSION}. Upgrade wenlei, or train again."
+            f"formats up to {FORMAT_VERSION}. Upgrade wenlei, or train again."
         )
     if _checksum(content).encode() != (location / COMMITTED).read_bytes().strip():
         raise _damaged(part, f"has changed, or {COMMITTED} beside it has")
@@ -220,7 +238,7 @@ def _checksum(content: bytes) -> str:
     return "sha256:" + hashlib.sha256(content).hexdigest()
 
 
-def _to_parquet(table: pa.Table) -> bytes:
+def to_parquet(table: pa.Table) -> bytes:
     sink = pa.BufferOutputStream()
     pq.write_table(table, sink, compression="zstd")
     return sink.getvalue().to_pybytes()

@@ -31,7 +31,7 @@ def compare(
     progress: Progress,
 ) -> list[tuple[TrainSettings, dict[str, Any]]]:
     """Each combination's settings, and its row of the table. Folds are pooled."""
-    check_classes(corpus)
+    check_classes(corpus, base)
     with progress.stage("sample"):
         sample = corpus.sample(base.sample_size)
     # One table of counts serves all classifiers, so it keeps the terms that Bayes would.

@@ -22,6 +22,7 @@ from wenlei.learn.vocabulary import Vocabulary
 from wenlei.settings import WeightSettings
 from wenlei.spark import pieces
 from wenlei.spark.iteration import SparkBlocks
+from wenlei.spark.row_counts import usable_rows
 from wenlei.text.features import Counted
 
 # With the spellings of its terms, a block takes about 10 bytes an entry.
@@ -61,6 +62,7 @@ class Corpus:
     """Counts `documents` at once, and holds the counts on the executors' disks until closed.
 
     They need an `id` and a `label` column, and the columns that `new_counter`'s counters read.
+    Rows with a `reason` are left out, and `row_counts` says how many there were of each kind.
     Counting goes through `mapInArrow`, which hands the kernels Arrow buffers as they are.
     """
 
@@ -69,9 +71,11 @@ class Corpus:
         count = partial(_count_partition, new_counter)
         self._packed = _persisted(documents.mapInArrow(count, "summary string, piece binary"))
         self.class_sizes: Counter[str] = Counter()
+        self.row_counts: Counter[str] = Counter()
         self.documents = self.entries = 0
         for row in self._packed.select("summary").dropna().collect():
-            sizes, entries = json.loads(row.summary)
+            sizes, entries, row_counts = json.loads(row.summary)
+            self.row_counts.update(row_counts)
             self.class_sizes.update({name: size for name, size in sizes if name is not None})
             self.documents += sum(size for _, size in sizes)
             self.entries += entries
@@ -110,13 +114,13 @@ class Corpus:
         return packed.mapPartitions(_unpack)
 
     def _pieces(self) -> "RDD[bytes]":
-        return _as_bytes(self._packed.select("piece"))
+        return _as_bytes(self._packed.select("piece").dropna())
 
     def to_frame(self, rows_of: Callable[[CountedBlock], pa.RecordBatch], schema: str) -> DataFrame:
         def convert(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
             return map(rows_of, _unpack(row.as_py() for batch in batches for row in batch[0]))
 
-        return self._packed.select("piece").mapInArrow(convert, schema)
+        return self._packed.select("piece").dropna().mapInArrow(convert, schema)
 
     def sample(
         self,
@@ -180,24 +184,32 @@ def _count_partition(
     new_counter: Callable[[], TermCounter], batches: Iterator[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
     counter, names, rows = new_counter(), [], 0
-    for batch in batches:
+    row_counts: Counter[str] = Counter()
+    for every_row in batches:
+        if not (batch := usable_rows(every_row, row_counts)):
+            continue
         counter.add(batch)
         names.append(batch.select(["id", "label"]))
         rows += batch.num_rows
         if counter.entries >= _BLOCK_ENTRIES or rows >= _BLOCK_ROWS:
-            yield _pack(counter.result(), names)
-            counter, names, rows = new_counter(), [], 0
+            yield _pack(counter.result(), names, row_counts)
+            counter, names, rows, row_counts = new_counter(), [], 0, Counter()
     if rows:
-        yield _pack(counter.result(), names)
+        yield _pack(counter.result(), names, row_counts)
+    elif row_counts:
+        no_piece = pa.nulls(1, pa.binary())
+        yield pa.record_batch({"summary": [json.dumps([[], 0, row_counts])], "piece": no_piece})
 
 
-def _pack(counted: Counted, batches: list[pa.RecordBatch]) -> pa.RecordBatch:
+def _pack(
+    counted: Counted, batches: list[pa.RecordBatch], row_counts: Counter[str]
+) -> pa.RecordBatch:
     ids, labels = (pa.concat_arrays([batch[at] for batch in batches]) for at in range(2))
     encoded = labels.dictionary_encode(null_encoding="encode")
     numbers, names = encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
     sizes = list(zip(names, np.bincount(numbers).tolist(), strict=True))
     block = CountedBlock(counted._replace(counts=counted.counts.narrowed()), ids, numbers, names)
-    summary = json.dumps([sizes, len(counted.counts.columns)])
+    summary = json.dumps([sizes, len(counted.counts.columns), row_counts])
     cut = pieces.cut(block)
     return pa.record_batch({"summary": [summary] + [None] * (len(cut) - 1), "piece": cut})
 

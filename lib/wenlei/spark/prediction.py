@@ -1,7 +1,9 @@
 """A model applied to a DataFrame, by the code that `wenlei.load` uses."""
 
 import pickle
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
@@ -10,8 +12,10 @@ from pyspark.sql.types import LongType, StructField, StructType
 
 from wenlei.model import answers
 from wenlei.model.evaluation import Evaluation
+from wenlei.model.gate import Outcomes
 from wenlei.model.model import Model
 from wenlei.settings import AnswerSettings
+from wenlei.spark.row_counts import usable_rows
 
 WORD_COUNTS = ("words", "known_words")
 
@@ -23,10 +27,10 @@ def predict(documents: DataFrame, model: Model, wanted: AnswerSettings) -> DataF
     given = [name for name in documents.columns if name not in ("title", "text")]
     plain = (x if x in ("title", "text") else f"c{at}" for at, x in enumerate(documents.columns))
     documents = documents.toDF(*plain)
-    carried = [field for field in documents.schema if field.name not in ("title", "text")]
+    carried = [each for each in documents.schema if each.name not in ("title", "text")]
     counts = [StructField(name, LongType()) for name in WORD_COUNTS]
     schema = StructType([*carried, *from_arrow_schema(answers.schema(wanted)), *counts])
-    names = [field.name for field in carried]
+    names = [each.name for each in carried]
 
     def answer(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         model = shared.value
@@ -43,20 +47,38 @@ def predict(documents: DataFrame, model: Model, wanted: AnswerSettings) -> DataF
     return documents.mapInArrow(answer, schema).toDF(*given, *schema.names[len(given) :])
 
 
-def evaluate(documents: DataFrame, models: Sequence[Model]) -> list[Evaluation]:
-    """Each model's tally on the same labelled documents, from one pass over them."""
+@dataclass
+class Tally:
+    """Each model's evaluation, their answers side by side, and the counts of the rows."""
+
+    evaluations: list[Evaluation]
+    outcomes: Outcomes = field(default_factory=Counter)
+    row_counts: Counter[str] = field(default_factory=Counter)
+
+    def add(self, models: Sequence[Model], every_row: pa.RecordBatch) -> None:
+        batch = usable_rows(every_row, self.row_counts)
+        pairs = zip(self.evaluations, models, strict=True)
+        predictions = [evaluation.add(model, batch) for evaluation, model in pairs]
+        self.outcomes.update(zip(batch["label"].to_pylist(), *predictions, strict=True))
+
+    def merge(self, other: "Tally") -> None:
+        for ours, theirs in zip(self.evaluations, other.evaluations, strict=True):
+            ours.merge(theirs)
+        self.outcomes += other.outcomes
+        self.row_counts += other.row_counts
+
+
+def evaluate(documents: DataFrame, models: Sequence[Model]) -> Tally:
+    """All models' answers on the same labelled documents, from one pass over them."""
     shared = documents.sparkSession.sparkContext.broadcast(models)
 
     def tally(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        tallies = [Evaluation() for _ in shared.value]
+        part = Tally([Evaluation() for _ in shared.value])
         for batch in batches:
-            for model, evaluation in zip(shared.value, tallies, strict=True):
-                evaluation.add(model, batch)
-        yield pa.record_batch({"tallies": [pickle.dumps(tallies)]})
+            part.add(shared.value, batch)
+        yield pa.record_batch({"tally": [pickle.dumps(part)]})
 
-    parts = documents.select("id", "label", "title", "text").mapInArrow(tally, "tallies binary")
-    totals = [Evaluation() for _ in models]
-    for row in parts.collect():
-        for total, part in zip(totals, pickle.loads(row.tallies), strict=True):
-            total.merge(part)
-    return totals
+    total = Tally([Evaluation() for _ in models])
+    for row in documents.mapInArrow(tally, "tally binary").collect():
+        total.merge(pickle.loads(row.tally))
+    return total

@@ -8,10 +8,11 @@ import numpy as np
 
 from wenlei.errors import InputError
 from wenlei.learn import fuzzy, metrics, training, tuning
+from wenlei.learn.classes import check_not_ids, check_number, check_single
 from wenlei.learn.sampling import Sample
 from wenlei.learn.validation import Trial, Validation
 from wenlei.model.model import Calibration, Model, Seen
-from wenlei.settings import MOST_CLASSES, MOST_PARAMETERS, TrainSettings
+from wenlei.settings import MOST_PARAMETERS, SelectionSettings, TrainSettings
 from wenlei.spark.corpus import Corpus
 from wenlei.spark.counts import TermFilter, sample_table, term_table
 from wenlei.spark.progress import Progress
@@ -30,7 +31,7 @@ def train(
     progress: Progress,
 ) -> Model:
     """`recipe` and `stop_words` are those of `tuning.with_term_defaults(asked)`."""
-    check_classes(corpus)
+    check_classes(corpus, asked)
     classes = len(corpus.classes)
     settings = tuning.with_defaults(asked, corpus.size)
     with progress.stage("sample"):
@@ -86,16 +87,13 @@ def train(
     )
 
 
-def check_classes(corpus: Corpus) -> None:
-    classes = corpus.classes
-    if len(classes) < 2:
-        found = f"only one class, {classes[0]!r}" if classes else "no labelled documents"
-        raise InputError(f"The input has {found}, and at least two classes are needed.")
-    if len(classes) > MOST_CLASSES:
-        raise InputError(
-            f"The input has {len(classes):,} classes, and the limit is {MOST_CLASSES:,}. "
-            "Is --label-column right?"
-        )
+def check_classes(corpus: Corpus, settings: SelectionSettings | None = None) -> None:
+    """Refuse labels that cannot be learnt. `settings` may say that odd ones are meant."""
+    check_number(corpus.class_sizes)
+    if not (isinstance(settings, TrainSettings) and settings.validation == 0):
+        check_not_ids(corpus.class_sizes)
+    if settings and settings.label_separator is None:
+        check_single(corpus.classes)
 
 
 def _validation(

@@ -17,12 +17,12 @@ def perform(run: Run) -> dict[str, Any]:
 
     output = run.output()
     corpus = words.count(run, documents, recipe, settings.seed)
-    run.account(output.location)
+    run.account(corpus.row_counts, output)
     found = cluster(corpus, stop_words, settings, run)
     with run.stage("write"):
         table = found.memberships if run.columns["label"] else found.memberships.drop("label")
         run.cleanup.callback(table.persist().unpersist)
-        output.write_table(table)
+        output.write_table(table, run.rows["used"])
         sizes = {row.topic: row["count"] for row in table.groupBy("topic").count().collect()}
     topics = [
         {"topic": topic, "documents": sizes.get(topic, 0), "terms": terms}

@@ -32,7 +32,7 @@ def perform(run: Run) -> dict[str, Any]:
     for base, recipe, stop_words in prepared:
         corpus = words.count(run, documents, recipe, base.seed)
         if not results:
-            run.account(output.location)
+            run.account(corpus.row_counts, output)
         results += compare(corpus, stop_words, base, grid, run)
     results.sort(key=lambda pair: (-pair[1]["accuracy"], -pair[1]["macro_f1"], pair[1]["features"]))
     winner, rows = results[0][0], [row for _, row in results]

@@ -19,10 +19,10 @@ def perform(run: Run) -> dict[str, Any]:
 
     output = run.output()
     corpus = words.count(run, documents, recipe)
-    run.account(output.location)
+    run.account(corpus.row_counts, output)
     with run.stage("write"):
         table = keywords(corpus, stop_words, settings)
-        output.write_table(table if run.columns["label"] else table.drop("label"))
+        output.write_table(table if run.columns["label"] else table.drop("label"), run.rows["used"])
     record = run.record(settings)
     output.commit(record)
     return record

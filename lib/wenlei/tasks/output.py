@@ -1,7 +1,8 @@
 """A command's `--output` folder: built aside, and swapped in once it is whole."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -14,7 +15,11 @@ from wenlei.tasks.records import as_json
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
+# A number, or a function that gives it once the write has counted the rows.
+ExpectedRows = int | Callable[[], int]
+
 _CSV_BATCH_ROWS = 1024
+_FOOTERS_AT_ONCE = 8
 _SECOND_LOOKS = 4
 
 
@@ -48,15 +53,37 @@ class Output:
     def __exit__(self, *error: object) -> None:
         self._attempt.end()
 
-    def write_table(self, frame: "DataFrame") -> None:
-        """Write the Parquet files that make the folder one table."""
-        self._write_parquet(frame, self.location)
+    def write_table(self, frame: "DataFrame", rows: ExpectedRows, folder: str = "") -> None:
+        """Write the Parquet files of one table, and check that they hold so many `rows`.
 
-    def write_csv(self, frame: "DataFrame", name: str) -> None:
+        The table is the result itself, or a `folder` in it.
+        """
+        if not self.location.spark_reaches:
+            raise InputError(
+                f"Spark has no filesystem for {self._target}. Add the store's Hadoop connector "
+                "(hadoop-aws for s3a://), or write to a local folder."
+            )
+        table = self.location / folder if folder else self.location
+        # The run record says when a result is whole; Spark's marker would say so too early.
+        writer = frame.write.option("mapreduce.fileoutputcommitter.marksuccessfuljobs", "false")
+        # "overwrite" would delete the side files that are already there.
+        writer.parquet(table.uri, mode="append")
+        parts, expected = _parts_in(table), rows() if callable(rows) else rows
+        with ThreadPoolExecutor(_FOOTERS_AT_ONCE) as pool:
+            written = sum(pool.map(_rows_in, parts))
+        # Spark writes a file even for no rows.
+        if written != expected or not parts:
+            raise InputError(
+                f"{expected:,} rows were counted, but {written:,} arrived in {self._target}, so "
+                "nothing is committed. On a cluster, name a folder that all machines share; for "
+                "a Chinese path, set LC_ALL=C.UTF-8 before spark-submit."
+            )
+
+    def write_csv(self, frame: "DataFrame", rows: ExpectedRows, name: str) -> None:
         """Write one CSV file for a spreadsheet, with the rows in the frame's order."""
         # By way of Parquet, all cores compute the rows and the driver holds one batch of them.
         parts = self.location / "_csv-parts"
-        self._write_parquet(frame, parts)
+        self.write_table(frame, rows, parts.name)
         with (self.location / name).open("wb") as stream:
             spreadsheet.write_rows(stream, frame.columns, _rows_of(parts))
         parts.delete()
@@ -64,23 +91,6 @@ class Output:
     def commit(self, record: dict[str, Any]) -> None:
         """Write the run record, which marks the result as whole, and swap the result in."""
         self._attempt.commit(as_json(record))
-
-    def _write_parquet(self, frame: "DataFrame", folder: Location) -> None:
-        if not folder.spark_reaches:
-            raise InputError(
-                f"Spark has no filesystem for {self._target}. Add the store's Hadoop connector "
-                "(hadoop-aws for s3a://), or write to a local folder."
-            )
-        # The run record says when a result is whole; Spark's marker would say so too early.
-        writer = frame.write.option("mapreduce.fileoutputcommitter.marksuccessfuljobs", "false")
-        # "overwrite" would delete the side files that are already there.
-        writer.parquet(folder.uri, mode="append")
-        # Spark writes a file even for no rows, so it has written somewhere else.
-        if not _parts_in(folder):
-            raise InputError(
-                f"Spark's files did not arrive in {self._target}. On a cluster, name a folder that "
-                "all machines share; for a Chinese path, set LC_ALL=C.UTF-8 before spark-submit."
-            )
 
 
 def _check_replaceable(target: Location) -> None:
@@ -124,6 +134,13 @@ def _parts_in(folder: Location) -> list[Location]:
     """Spark's files, in the order of the partitions."""
     parts = [each for each in folder.children() if each.name.startswith("part-")]
     return sorted(parts, key=lambda each: int(each.name.split("-")[1]))
+
+
+def _rows_in(part: Location) -> int:
+    import pyarrow.parquet as pq
+
+    with part.open() as stream:
+        return int(pq.read_metadata(stream).num_rows)
 
 
 def _rows_of(parts: Location) -> Iterator[tuple[Any, ...]]:

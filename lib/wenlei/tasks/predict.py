@@ -7,11 +7,11 @@ from wenlei.model.classifier import Classifier
 from wenlei.model.evaluation import term_drift
 from wenlei.model.model import Model
 from wenlei.settings import AnswerSettings, PredictSettings
-from wenlei.tasks.models import open_model
+from wenlei.tasks.models import open_model, read_for
 from wenlei.tasks.run import Run
 
 if TYPE_CHECKING:
-    from pyspark.sql import DataFrame
+    from pyspark.sql import DataFrame, Row
 
 _KEPT = "keep_"
 
@@ -27,26 +27,49 @@ def perform(run: Run) -> dict[str, Any]:
         rows = [{"text": text, **row} for text, row in zip(request.texts, found, strict=True)]
         return run.record(settings, **facts, predictions=rows)
     run.check_output(request.model)
-    run.read(labels="optional", keep=settings.keep, keep_blank=True)
+    documents = read_for(
+        run, [opened.model], labels="optional", keep=settings.keep, keep_blank=True
+    )
     from pyspark.sql import functions as F
 
     from wenlei.spark.prediction import WORD_COUNTS, predict
 
     output = run.output()
     with run.stage("classify"):
-        answers = predict(run.ledger.every_row, opened.model, settings)
-        reason = F.coalesce("rejection", "reason")
-        answers = answers.withColumn("reason", reason).drop("rejection").persist()
+        # A rejected row is not scored. It gets a row of the result, with its reason.
+        unscored = {x: F.when(F.col("reason").isNull(), F.col(x)) for x in ("title", "text")}
+        documents = documents.withColumns(unscored).withColumnRenamed("reason", "rejection")
+        answers = predict(documents, opened.model, settings)
+        answers = answers.withColumn("reason", F.coalesce("rejection", "reason")).persist()
         run.cleanup.callback(answers.unpersist)
-        table = _as_written(answers.drop(*WORD_COUNTS), has_labels=bool(run.columns["label"]))
+        groups = _totals(answers)
+        counts = {
+            name: sum(row[name] for row in groups) for name in ("read", "rejected", "damaged")
+        }
+        run.account(Counter(counts), output)
+        table = answers.drop("rejection", "damaged", *WORD_COUNTS)
+        table = _as_written(table, has_labels=bool(run.columns["label"]))
         if settings.output_format == "csv":
-            output.write_csv(table, "predictions.csv")
+            output.write_csv(table, run.rows["read"], "predictions.csv")
         else:
-            output.write_table(table)
-        run.account(output.location)
-        record = run.record(settings, **facts, **_mix(answers, opened.model))
+            output.write_table(table, run.rows["read"])
+        record = run.record(settings, **facts, **_mix(groups, opened.model))
     output.commit(record)
     return record
+
+
+def _totals(answers: "DataFrame") -> list["Row"]:
+    """The numbers of rows and of words, for each prediction and each reason to give none."""
+    from pyspark.sql import functions as F
+
+    totals = (
+        "count(*) as read",
+        "count(rejection) as rejected",
+        "count_if(damaged) as damaged",
+        "sum(words) as words",
+        "sum(known_words) as known_words",
+    )
+    return answers.groupBy("prediction", "reason").agg(*map(F.expr, totals)).collect()
 
 
 def _as_written(answers: "DataFrame", has_labels: bool) -> "DataFrame":
@@ -60,13 +83,9 @@ def _as_written(answers: "DataFrame", has_labels: bool) -> "DataFrame":
     return answers.select(*map(column_named, own + kept)).toDF(*own, *names)
 
 
-def _mix(answers: "DataFrame", model: Model) -> dict[str, Any]:
+def _mix(groups: list["Row"], model: Model) -> dict[str, Any]:
     """What was predicted, beside what training saw, so that drift shows."""
-    from pyspark.sql import functions as F
-
-    totals = F.count("*").alias("rows"), F.sum("words"), F.sum("known_words")
-    groups = answers.groupBy("prediction", "reason").agg(*totals).collect()
-    predicted = Counter({row.prediction: row.rows for row in groups if row.prediction is not None})
+    predicted = Counter({row.prediction: row.read for row in groups if row.prediction is not None})
     trained = Counter(model.class_sizes)
     mix = {
         label: {
@@ -76,8 +95,8 @@ def _mix(answers: "DataFrame", model: Model) -> dict[str, Any]:
         for label, size in trained.items()
     }
     shift = sum(abs(shares["predicted"] - shares["training"]) for shares in mix.values()) / 2
-    words, known_words = (sum(row[at] for row in groups) for at in (3, 4))
+    words, known_words = (sum(row[name] for row in groups) for name in ("words", "known_words"))
     return {
-        "unanswered": {row.reason: row.rows for row in groups if row.prediction is None},
+        "unanswered": {row.reason: row.read for row in groups if row.prediction is None},
         "drift": {**term_drift(model, words, known_words), "label_shift": shift, "label_mix": mix},
     }

@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 from typing import Any
 
 from wenlei.errors import InputError
-from wenlei.model import versions
+from wenlei.model import gate, versions
 from wenlei.settings import GateSettings
-from wenlei.tasks.models import Opened, open_model, warn_of_overlap
+from wenlei.tasks.models import Opened, open_model, read_for, warn_of_overlap
 from wenlei.tasks.run import Run
 
 
@@ -21,86 +21,89 @@ def perform(run: Run) -> dict[str, Any]:
         return run.record(**_roll_back(request.to, request.version))
     candidate = open_model(run, request.model, request.version)
     versions.check_target(request.to, [*request.inputs, request.model])
-    before = versions.names(request.to)
-    current = open_model(run, request.to, before[-1]) if before else None
-    gate: dict[str, Any] = {"metric": settings.metric, "candidate": None, "current": None}
-    published, latest = None, current.stored.manifest.get("as_of") if current else None
+    current = open_model(run, request.to, None) if versions.names(request.to) else None
+    published = current.stored.name if current else None
+    latest = current.stored.manifest.get("as_of") if current else None
+    found: dict[str, Any] = {"metric": settings.metric, "candidate": None, "current": None}
     if current and current.facts()["origin"] == candidate.facts()["origin"]:
-        gate |= {"passed": True, "reason": "The candidate is already the current model."}
-        published = current.stored.name
+        found |= {"passed": True, "reason": "The candidate is already the current model."}
     elif as_of and latest and as_of < _moment(latest):
         reason = f"The current model is as of {latest}, later than {settings.as_of}."
-        gate |= {"passed": False, "reason": reason}
+        found |= {"passed": False, "reason": reason}
     else:
-        gate |= _scores(run, candidate, current, settings.metric)
-        gate |= _verdict(gate["candidate"], gate["current"], settings)
-    if gate["passed"] and published is None:
-        if versions.names(request.to)[-1:] != before[-1:]:
-            # Judged against a model that is no longer the current one.
-            return perform(run)
-        published = _publish(candidate.stored, request.to, settings.as_of or latest)
-        if settings.keep_versions:
-            versions.prune(request.to, settings.keep_versions)
-    now = published or (current.stored.name if current else None)
-    return run.record(
-        settings, model=candidate.facts(), gate=gate, current={"path": request.to, "version": now}
-    )
+        found |= _judge(run, candidate, current, settings)
+        if found["passed"]:
+            dated = settings.defaulting(as_of=latest)
+            published = _publish(candidate.stored, request.to, published, dated)
+            if published is None:
+                # Another run has published in the meantime, so judge against its model.
+                return perform(run)
+    now = {"path": request.to, "version": published}
+    return run.record(settings, model=candidate.facts(), gate=found, current=now)
 
 
-def _scores(run: Run, candidate: Opened, current: Opened | None, metric: str) -> dict[str, Any]:
+def _judge(
+    run: Run, candidate: Opened, current: Opened | None, settings: GateSettings
+) -> dict[str, Any]:
+    """The measures and the verdict, as the `gate` of the run record has them."""
     if not run.request.inputs:
         measured = candidate.model.facts["metrics"]
         if current or not measured:
             raise InputError("Give labelled documents as INPUT, for the gate to judge by.")
-        return {"candidate": measured[metric]}
-    documents = run.read(labels="required")
+        score, rows = measured[settings.metric], measured["documents"]
+        verdict = gate.judge(score, rows, None, settings)
+        return {"candidate": score, "rows": rows, **verdict._asdict()}
+    models = [each.model for each in (candidate, current) if each]
+    documents = read_for(run, models, labels="required")
     from wenlei.spark.prediction import evaluate
 
-    models = [each.model for each in (candidate, current) if each]
     with run.stage("classify"):
-        tallies = evaluate(documents, models)
-    run.account(None)
+        tally = evaluate(documents, models)
+    run.account(tally.row_counts)
     found: dict[str, Any] = {}
-    for name, tally, model in zip(("candidate", "current"), tallies, models, strict=False):
-        facts = tally.facts(model)
-        found |= {name: facts["metrics"][metric], f"{name}_overlap": facts["overlap"]["share"]}
-        warn_of_overlap(run, facts["overlap"]["share"], f"the {name} model")
-    return found
+    for name, each, model in zip(("candidate", "current"), tally.evaluations, models, strict=False):
+        facts = each.facts(model)
+        overlap = facts["overlap"]["share"]
+        found |= {name: facts["metrics"][settings.metric], f"{name}_overlap": overlap}
+        warn_of_overlap(run, overlap, f"the {name} model")
+    known = {name for model in models for name in model.classes}
+    found["rows"] = sum(rows for (label, *_), rows in tally.outcomes.items() if label in known)
+    comparison = gate.compare(tally.outcomes, known) if current else None
+    if comparison:
+        found |= {"wins": comparison.wins, "losses": comparison.losses}
+    return found | gate.judge(found["candidate"], found["rows"], comparison, settings)._asdict()
 
 
-def _verdict(candidate: float, current: float | None, settings: GateSettings) -> dict[str, Any]:
-    scored = f"The candidate's {settings.metric} is {candidate:.4f}"
-    if candidate < settings.floor:
-        return {"passed": False, "reason": f"{scored}, under the floor of {settings.floor}."}
-    if current is None:
-        return {"passed": True, "reason": f"{scored}, and there is no current model."}
-    passed = round(current - candidate, 12) <= settings.max_drop
-    allowance = f"{'within' if passed else 'beyond'} the allowed drop of {settings.max_drop}"
-    return {
-        "passed": passed,
-        "reason": f"{scored} and the current model's {current:.4f}: {allowance}.",
-    }
+def _publish(
+    stored: versions.Stored, folder: str, replaces: str | None, settings: GateSettings
+) -> str | None:
+    """The published version's name, or None if the model that it was judged against has gone."""
+    with versions.writing(folder) as writer:
+        if next(reversed(versions.names(folder)), None) != replaces:
+            return None
+        manifest = {**stored.manifest, "as_of": settings.as_of, "replaces": replaces}
+        name = writer.add_copy(replace(stored, manifest=manifest))
+        if settings.keep_versions:
+            writer.prune(settings.keep_versions)
+    return name
 
 
 def _roll_back(folder: str, version: str | None) -> dict[str, Any]:
     """Publish again the named version, or the one that the current model first replaced."""
-    current = versions.read(folder)
-    version = version or current.manifest.get("replaces")
-    if version is None:
-        raise InputError(f"{folder} has no earlier model to go back to.")
-    earlier = versions.read(folder, version)
-    # It keeps its own `replaces`, so that a second rollback goes further back. It takes the
-    # current date, so that a backfill does not undo the rollback.
-    manifest = {**earlier.manifest, "as_of": current.manifest.get("as_of")}
-    name = versions.copy(replace(earlier, manifest=manifest), folder)
-    gate = {"passed": True, "reason": f"Rolled back to {earlier.name}."}
-    return {"gate": gate, "current": {"path": folder, "version": name}}
-
-
-def _publish(stored: versions.Stored, folder: str, as_of: str | None) -> str:
-    replaces = next(reversed(versions.names(folder)), None)
-    manifest = {**stored.manifest, "as_of": as_of, "replaces": replaces}
-    return versions.copy(replace(stored, manifest=manifest), folder)
+    if not versions.names(folder):
+        raise InputError(f"{folder} holds no published model to roll back.")
+    with versions.writing(folder) as writer:
+        current = versions.read(folder)
+        version = version or current.manifest.get("replaces")
+        if version is None:
+            raise InputError(f"{folder} has no earlier model to go back to.")
+        earlier = versions.read(folder, version)
+        # It keeps its own `replaces`, so that a second rollback goes further back. It takes the
+        # current date, so that a backfill does not undo the rollback.
+        manifest = {**earlier.manifest, "as_of": current.manifest.get("as_of")}
+        name = writer.add_copy(replace(earlier, manifest=manifest))
+    found = {"passed": True, "reason": f"Rolled back to {earlier.name}."}
+    return {"gate": found, "current": {"path": folder, "version": name}}
 
 
 def _moment(text: str) -> datetime:

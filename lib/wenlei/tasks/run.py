@@ -3,6 +3,8 @@
 import os
 import platform
 import time
+from collections import Counter
+from collections.abc import Mapping
 from contextlib import ExitStack
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -70,21 +72,33 @@ class Run(TerminalProgress):
         labels: Literal["required", "optional"],
         keep: tuple[str, ...] = (),
         keep_blank: bool = False,
+        trained_on: Mapping[str, str | None] | None = None,
     ) -> "DataFrame":
-        """The usable rows. After the first action on them, call `account`."""
+        """Every row, with a `reason` if it is unusable. Count them on the way, for `account`.
+
+        `trained_on` has the columns of a model's training data, which are looked for first.
+        """
         from wenlei.corpus.plan import plan
 
         request = self.request
         with self.stage("read"):
             reading = request.settings(InputSettings)
-            planned = plan(request.inputs, reading, labels=labels, keep=keep, keep_blank=keep_blank)
+            planned = plan(
+                request.inputs,
+                reading,
+                labels=labels,
+                keep=keep,
+                keep_blank=keep_blank,
+                trained_on=trained_on,
+            )
             self.cleanup.enter_context(planned)
         brief_bytes = _BRIEF_BYTES_OF.get(request.command, _BRIEF_BYTES)
         spark = self.spark(brief=planned.size is not None and planned.size < brief_bytes)
         from wenlei.spark.preflight import check_workers
         from wenlei.tasks.accounting import Ledger
 
-        self.ledger = Ledger(planned.documents(spark))
+        self.ledger = Ledger(planned.documents(spark), planned.rows)
+        self.cleanup.callback(self.ledger.close)
         written = request.model if request.command == "train" else request.output
         check_workers(spark, planned.local_paths + [written] * bool(written))
         self.columns = planned.columns
@@ -92,15 +106,18 @@ class Run(TerminalProgress):
             self.say("Columns: " + ", ".join(taken))
         if planned.skipped:
             self.warn(f"Not read, since they do not look like data: {listed(planned.skipped)}")
-        return self.ledger.usable
+        for doubt in planned.doubts:
+            self.warn(doubt)
+        return self.ledger.every_row
 
-    def account(self, folder: Location | None) -> None:
-        """Count the rows, fail if too many were rejected, and list those in `folder`."""
-        limit = self.request.settings(InputSettings).max_rejected
-        self.rows = self.ledger.settle(limit, folder / "_rejected" if folder else None)
-        if self.rows["rejected"]:
+    def account(self, counts: Counter[str], output: "Output | None" = None) -> None:
+        """Check the counts, fail if too many rows were rejected, and list those in `output`."""
+        self.rows = self.ledger.settle(counts, self.request.settings(InputSettings).max_rejected)
+        if rejected := self.rows["rejected"]:
+            if output:
+                output.write_table(self.ledger.rejected, rejected, "_rejected")
             reasons = ", ".join(f"{n:,} {reason}" for reason, n in self.rows["reasons"].items())
-            where = " They are listed in _rejected." if folder else ""
+            where = " They are listed in _rejected." * (self.request.command != "promote")
             self.warn(f"Rows rejected: {reasons}.{where}")
         if not self.rows["used"]:
             raise InputError(f"{', '.join(self.request.inputs)}: there are no usable rows.")

@@ -1,9 +1,11 @@
 """`wenlei segment`: jieba's tokens, and tags if asked for, of each document as it is."""
 
+from functools import partial
 from typing import Any
 
 from wenlei.settings import TokenSettings
 from wenlei.tasks import words
+from wenlei.tasks.output import Output
 from wenlei.tasks.run import Run
 
 
@@ -11,7 +13,8 @@ def perform(run: Run) -> dict[str, Any]:
     settings = run.request.settings(TokenSettings)
     run.check_output()
     entries = words.entries(run, settings.user_dict, normalise=False)
-    documents = run.read(labels="optional", keep_blank=True)
+    run.read(labels="optional", keep_blank=True)
+    documents = run.ledger.observe_usable()
     from wenlei.spark import segmenting
 
     columns = [documents["id"]]
@@ -27,8 +30,12 @@ def perform(run: Run) -> dict[str, Any]:
     columns += [documents["label"]] * bool(run.columns["label"])
     output = run.output()
     with run.stage("segment"):
-        output.write_table(documents.select(*columns))
-    run.account(output.location)
+        output.write_table(documents.select(*columns), partial(_used_rows, run, output))
     record = run.record(settings)
     output.commit(record)
     return record
+
+
+def _used_rows(run: Run, output: Output) -> int:
+    run.account(run.ledger.observed, output)
+    return int(run.rows["used"])

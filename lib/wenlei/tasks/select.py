@@ -23,8 +23,8 @@ def perform(run: Run) -> dict[str, Any]:
 
     output = run.output()
     corpus = words.count(run, documents, recipe)
-    run.account(output.location)
-    check_classes(corpus)
+    run.account(corpus.row_counts, output)
+    check_classes(corpus, settings)
     table = term_table(corpus, TermFilter.of(settings, stop_words))
     run.cleanup.callback(table.frame.persist().unpersist)
     terms = selection.scored(table, settings, also=SCORES)
@@ -32,8 +32,9 @@ def perform(run: Run) -> dict[str, Any]:
         run.cleanup.callback(ranked.persist().unpersist)
         chosen = selection.require_terms(selection.selection_of(ranked, table, settings))
         columns = "term", "doc_freq", *map(column_of, SCORES), "band", "rank", "selected"
-        output.write_table(ranked.select(*columns, class_counts(table, corpus.classes)))
         facts = {**chosen.facts, "selected": len(chosen.vocabulary), "vocabulary": ranked.count()}
+        scores = ranked.select(*columns, class_counts(table, corpus.classes))
+        output.write_table(scores, facts["vocabulary"])
     best = chosen.vocabulary.terms[:_SHOWN_TERMS].to_pylist()
     record = run.record(settings, selection=facts, best_terms=best)
     output.commit(record)

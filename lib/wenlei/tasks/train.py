@@ -1,5 +1,6 @@
 """`wenlei train`: a new version in the model folder."""
 
+from dataclasses import replace
 from typing import Any
 
 from wenlei.learn import tuning
@@ -19,19 +20,27 @@ def perform(run: Run) -> dict[str, Any]:
     documents = run.read(labels="required")
     from wenlei.spark.training import train
 
-    draft = run.cleanup.enter_context(versions.Draft(request.model))
+    # Spark has started, so a folder that only its Hadoop reaches can be checked now.
+    versions.check_target(request.model, request.inputs)
     corpus = words.count(run, documents, recipe, asked.seed)
-    run.account(draft.location)
+    run.account(corpus.row_counts)
+    side_files = {}
+    if run.rows["rejected"]:
+        # A model is handed on, so its folder holds nothing of a row but where to find it.
+        side_files["_rejected/part-00000.parquet"] = versions.to_parquet(
+            run.ledger.rejected_sources()
+        )
     model = train(corpus, recipe, stop_words, asked, run)
-    with run.stage("save"):
-        names = {"path": request.model, "version": draft.name}
+    model = replace(model, facts={**model.facts, "columns": run.columns})
+    classes = profile.class_profiles(model)
+    with run.stage("save"), versions.writing(request.model) as writer:
+        names = {"path": request.model, "version": writer.next_name}
         record = run.record(
             model.settings, model={**names, **profile.summary(model)}, **model.facts
         )
-        page = render({**record, "classes": profile.class_profiles(model)})
-        (draft.location / "report.html").write_bytes(page.encode())
-        (draft.location / "_run.json").write_bytes(as_json(record))
-        draft.commit(*layout.to_stored(model))
-    if keep := request.settings(VersionSettings).keep_versions:
-        versions.prune(request.model, keep)
+        side_files["report.html"] = render({**record, "classes": classes}).encode()
+        side_files["_run.json"] = as_json(record)
+        writer.add(*layout.to_stored(model), side_files)
+        if keep := request.settings(VersionSettings).keep_versions:
+            writer.prune(keep)
     return record

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from wenlei.errors import InputError
 from wenlei.settings import TextSettings
 from wenlei.tasks.run import Run
-from wenlei.text.decoding import to_text
+from wenlei.text.decoding import UnknownEncoding, to_text
 from wenlei.text.dictionary import Entry, never_a_token, parse_user_dict, unusable
 from wenlei.text.features import Counter, Recipe, normalised_entries
 from wenlei.text.stopwords import chosen_stop_words
@@ -48,4 +48,7 @@ def _text(run: Run, flag: str, path: str) -> str:
     location = run.reach(path)
     if not location.exists() or location.is_dir():
         raise InputError(f"{flag} {path}: there is no such file.")
-    return to_text(location.read_bytes())
+    try:
+        return to_text(location.read_bytes())
+    except UnknownEncoding as problem:
+        raise InputError(f"{flag} {path}: {problem}") from None

@@ -1,0 +1,115 @@
+"""Telling by their names which columns hold the id, the label, the title and the text."""
+
+import unicodedata
+from collections.abc import Mapping, Sequence
+
+ROLES = ("id", "label", "title", "text")
+
+# A column's name for each of some roles.
+Named = Mapping[str, str | None]
+
+# Within a role, an earlier name wins.
+_USUAL_NAMES = {
+    "id": "id doc_id document_id 编号 編號 序号 序號",
+    "label": "label labels category class 类别 類別 标签 標籤 分类 分類 cat label_name "
+    "sentiment topic target 类型 類型 情感",
+    "title": "title headline 标题 標題 题目 題目",
+    "text": "text content review sentence 内容 內容 正文 文本 内文 內文 body article comment "
+    "document message text_a 评论 評論 评论内容 評論內容 句子 tokens",
+}
+# How longer names end, such as 留言详情 and review_text.
+_USUAL_ENDINGS = {
+    "id": "_id 编号 編號 单号 單號",
+    "label": "_label _category _class 类别 類別 标签 標籤 分类 分類 类型 類型",
+    "title": "_title _subject _headline 标题 標題 主题 主題",
+    "text": "_text _content _body _description 内容 內容 正文 文本 详情 詳情 描述",
+}
+_USUAL = {role: names.split() for role, names in _USUAL_NAMES.items()}
+_ENDINGS = {role: tuple(endings.split()) for role, endings in _USUAL_ENDINGS.items()}
+_LONGEST_CHINESE_NAME = 8
+
+
+def find_roles(names: Sequence[str], given: Named, trained_on: Named | None) -> dict[str, int]:
+    """The position of each role's column.
+
+    The names that the user has `given` come first, then those that a model was `trained_on`, then
+    the usual names, and last the usual endings.
+    """
+    found = {role: position(names, name) for role, name in given.items() if name}
+    roles = {role: at for role, at in found.items() if at is not None}
+    keys = [key(name) for name in names]
+    for wanted in (_remembered(trained_on), _USUAL):
+        for role in (role for role in ROLES if role not in roles and role not in found):
+            places = (keys.index(name) for name in wanted.get(role, ()) if name in keys)
+            if free := [at for at in places if at not in roles.values()]:
+                roles[role] = free[0]
+    open_roles = [role for role in ("label", "text", "title", "id") if role not in found | roles]
+    if trained_on is not None and not trained_on.get("title"):
+        # A model that never saw titles is given none on so little evidence.
+        open_roles = [role for role in open_roles if role != "title"]
+    for role in open_roles:
+        if len(fitting := _by_ending(role, keys, roles)) == 1:
+            roles[role] = fitting[0]
+    return roles
+
+
+def rivals(names: Sequence[str], roles: Mapping[str, int], role: str) -> list[str]:
+    """The unused columns whose names also suit a role."""
+    unused = (name for at, name in enumerate(names) if at not in roles.values())
+    return [name for name in unused if key(name) in _USUAL[role] or _ends_like(key(name), role)]
+
+
+def is_usual(name: str, role: str | None = None) -> bool:
+    """Whether this is a usual name for the role, or for any."""
+    return any(key(name) in _USUAL[each] for each in ([role] if role else ROLES))
+
+
+def has_usual_ending(name: str) -> bool:
+    return any(_ends_like(key(name), role) for role in ROLES)
+
+
+def position(names: Sequence[str], wanted: str) -> int | None:
+    """Where a column is: by its exact name, its name in any case, or its number from 1."""
+    if wanted in names:
+        return names.index(wanted)
+    keys = [key(name) for name in names]
+    if key(wanted) in keys:
+        return keys.index(key(wanted))
+    is_number = wanted.isdecimal() and len(wanted) < 10
+    return int(wanted) - 1 if is_number and 0 < int(wanted) <= len(names) else None
+
+
+def key(name: str) -> str:
+    """A name without its case, width and decoration. Some tools put a # before their header."""
+    plain = unicodedata.normalize("NFKC", name).strip().strip('\ufeff"').removeprefix("#")
+    return "_".join(plain.casefold().replace("-", " ").split())
+
+
+def _remembered(trained_on: Named | None) -> dict[str, list[str]]:
+    """Numbers are left out: they say where a column stood in a file with no header."""
+    named = (trained_on or {}).items()
+    return {role: [key(name)] for role, name in named if name and not name.isdecimal()}
+
+
+def _ends_like(name: str, role: str) -> bool:
+    return name.endswith(_ENDINGS[role]) and (name.isascii() or len(name) <= _LONGEST_CHINESE_NAME)
+
+
+def _by_ending(role: str, keys: Sequence[str], roles: Mapping[str, int]) -> list[int]:
+    free = (at for at in range(len(keys)) if at not in roles.values())
+    fitting = [at for at in free if _ends_like(keys[at], role)]
+    if role in ("label", "text"):
+        return fitting
+    # Beside a plain `text`, a `user_id` or a `product_title` describes something else.
+    text = keys[roles["text"]] if "text" in roles else ""
+    if is_usual(text) or not _ends_like(text, "text"):
+        return []
+    subject = next(text.removesuffix(end) for end in _ENDINGS["text"] if text.endswith(end))
+    alike = [at for at in fitting if subject and keys[at].startswith(subject)]
+    # A table's first column of ids is its own, unless they are those of people.
+    own = [at for at in fitting if role == "title" or (at == 0 and not _is_of_people(keys[at]))]
+    return alike or own
+
+
+def _is_of_people(name: str) -> bool:
+    return name.startswith(("user", "customer", "author", "用户", "用戶", "客户", "客戶", "会员"))

@@ -1,0 +1,110 @@
+"""ORC files, and the Parquet files that Spark cannot read, through pyarrow."""
+
+from collections.abc import Iterator
+from functools import cache, partial
+from typing import Any, BinaryIO
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from wenlei.corpus import columns
+from wenlei.corpus.columns import Columns, Request
+from wenlei.corpus.files import File, unreadable
+from wenlei.corpus.rows import Table
+from wenlei.corpus.values import typed_rows
+from wenlei.errors import InputError
+from wenlei.text.decoding import shared_codec, to_text
+
+_BATCH_BYTES = 8 << 20
+_BATCH_ROWS = 10_000
+
+
+def read_columnar(file: File, request: Request) -> Table:
+    """Only the chosen columns are read, so the types of the others do not matter."""
+    try:
+        with file.open() as stream:
+            opened = _open(stream, file)
+            schema = opened.schema if file.format == "orc" else opened.schema_arrow
+    except (OSError, ValueError, pa.ArrowException) as error:
+        raise unreadable(file.shown, error) from None
+    chosen = choose_columns(schema, file, request)
+    names = [chosen.names[at] for at in chosen.used if at < len(schema)]
+    records = (each for batch in _batches(file, names) for each in _records(batch, chosen, request))
+    return Table(chosen, typed_rows(enumerate(records, 1), chosen, request, file))
+
+
+def choose_columns(schema: pa.Schema, file: File, request: Request) -> Columns:
+    """The columns of a file with this schema. Texts may be lists of words, and labels lists."""
+
+    def sample() -> columns.Sample:
+        numbers = [x.name for x in schema if pa.types.is_primitive(x.type)]
+        first = next(_batches(file, numbers), None) if numbers else None
+        return {schema.names.index(x): first[x].to_pylist() for x in numbers} if first else {}
+
+    chosen = columns.choose(schema.names, request, file.shown, list(file.partitions), sample)
+    for role, kind in role_types(schema, chosen).items():
+        if not pa.types.is_nested(kind):
+            continue
+        is_list = pa.types.is_list(kind) or pa.types.is_large_list(kind)
+        is_words = role == "text" and is_list and "string" in str(kind.value_type)
+        if role == "label" and not request.insists_on_labels:
+            chosen = chosen.without(role)
+        elif not is_words and not (role == "label" and is_list):
+            raise InputError(
+                f"{file.shown}: the {role} column {chosen.name(role)!r} holds {kind}, "
+                f"not single values. Name another with --{role}-column."
+            )
+    return chosen
+
+
+def role_types(schema: pa.Schema, chosen: Columns) -> dict[str, pa.DataType]:
+    stored = schema.types
+    return {role: value_type(stored[at]) for role, at in chosen.roles.items() if at < len(stored)}
+
+
+def value_type(kind: pa.DataType) -> pa.DataType:
+    """pandas' categories are stored as plain values."""
+    return kind.value_type if pa.types.is_dictionary(kind) else kind
+
+
+def _open(stream: BinaryIO, file: File) -> Any:
+    if file.format == "orc":
+        from pyarrow.orc import ORCFile
+
+        return ORCFile(stream)
+    return pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
+
+
+def _batches(file: File, names: list[str]) -> Iterator[pa.RecordBatch]:
+    try:
+        with file.open() as stream:
+            opened = _open(stream, file)
+            for number in range(opened.nstripes if file.format == "orc" else 0):
+                stripe = opened.read_stripe(number, names)
+                yield from (stripe.slice(at, 1000) for at in range(0, len(stripe), 1000))
+            for number in range(opened.num_row_groups if file.format == "parquet" else 0):
+                group = opened.metadata.row_group(number)
+                rows = _BATCH_BYTES * group.num_rows // max(group.total_byte_size, 1)
+                yield from opened.iter_batches(min(max(rows, 1), _BATCH_ROWS), [number], names)
+    except (OSError, pa.ArrowException) as error:
+        raise unreadable(file.shown, error) from None
+
+
+def _records(batch: pa.RecordBatch, chosen: Columns, request: Request) -> list[dict[str, Any]]:
+    records = batch.to_pylist()
+    for name in (x.name for x in batch.schema if "binary" in str(value_type(x.type))):
+        values = [each for each in batch[name].to_pylist() if isinstance(each, bytes)]
+        is_text = name in map(chosen.name, ("label", "title", "text"))
+        codec = cache(partial(shared_codec, values))
+        for record in records:
+            if isinstance(value := record[name], bytes):
+                record[name] = (
+                    to_text(value, request.settings.encoding, codec) if is_text else _as_id(value)
+                )
+    return records
+
+
+def _as_id(value: bytes) -> str:
+    """Bytes that are no text, as those of a UUID or a hash are, in hexadecimal."""
+    text = value.decode(errors="replace")
+    return text if text.isprintable() and "\ufffd" not in text else value.hex()

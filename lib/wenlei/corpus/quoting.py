@@ -1,0 +1,174 @@
+"""Splitting delimited lines into cells.
+
+A quote in a quoted cell is doubled by pandas and Excel, and follows a backslash in Spark's files.
+A file that is valid in either way is read in that way, whatever its cells hold. In any other, a
+quote that breaks the rules is text. Python's `csv` can read neither Spark's way nor a delimiter
+of several characters.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from itertools import chain
+from typing import NamedTuple
+
+from wenlei.corpus.lines import OVERLONG
+from wenlei.corpus.rows import GridRow, Reason, Unusable
+
+# An opening quote, the cell's text, and the closing quote if it is on this line.
+_DOUBLED = re.compile(r' *"((?>(?:[^"]+|"")*))(" *)?')
+_BACKSLASHED = re.compile(r' *"((?>(?:[^"\\]+|\\.?)*))(" *)?', re.DOTALL)
+_ESCAPE = re.compile(r'\\(["\\])')
+_REMEMBERED_LINES = 1000
+
+
+class _Split(NamedTuple):
+    """The cells of one line. If `is_open`, the last one goes on in the next line."""
+
+    cells: list[str]
+    is_open: bool
+    has_bare_quote: bool
+
+
+class Splitter:
+    """Splits the lines that `read` gives. It reads them again only where a row is in doubt.
+
+    `by_spark` says that Spark wrote the file, and `limit` bounds the characters of a row.
+    """
+
+    def __init__(
+        self,
+        read: Callable[[], Iterable[str]],
+        delimiter: str,
+        limit: int,
+        by_spark: bool = False,
+        has_header: bool = True,
+        warn: Callable[[str], None] = lambda _: None,
+    ) -> None:
+        self._read, self._delimiter, self._limit = read, delimiter, limit
+        self._by_spark, self._has_header, self._warn = by_spark, has_header, warn
+        # The first and last cells of early rows, which is where labels stand.
+        self._ends: set[str] = set()
+
+    def rows(self) -> Iterator[GridRow]:
+        """Each row with the number of its first line. Blank lines are no rows."""
+        lines = enumerate(self._read(), 1)
+        for first in lines:
+            waiting: tuple[int, str] | None = first
+            while waiting and '"' in waiting[1]:
+                rows, waiting = self._quoted_rows(waiting, lines)
+                yield from rows
+            if waiting:
+                yield from self._plain_rows([waiting])
+
+    def _plain_rows(self, lines: Iterable[tuple[int, str]]) -> Iterator[GridRow]:
+        for number, line in lines:
+            if line is OVERLONG:
+                yield number, Unusable(Reason.TOO_LONG)
+            elif not line.isspace():
+                cells = line.rstrip("\r\n").split(self._delimiter)
+                if number <= _REMEMBERED_LINES:
+                    self._ends.update((cells[0][:50], cells[-1][:50]))
+                yield number, cells
+
+    def _quoted_rows(
+        self, first: tuple[int, str], rest: Iterator[tuple[int, str]]
+    ) -> tuple[Iterable[GridRow], tuple[int, str] | None]:
+        """The row that starts at a line with a quote, and any line that is still to be split."""
+        taken: list[tuple[int, str]] = []
+        cells: list[list[str]] = []
+        size = 0
+        for number, line in chain([first], rest):
+            split = self._split(line, is_open=bool(taken))
+            size += len(line)
+            if split is None or (size > self._limit and not self._is_valid):
+                if not taken:
+                    return self._plain_rows([first]), None
+                return self._plain_rows(taken), (number, line)
+            if size <= self._limit or not taken:
+                pieces = iter(split.cells)
+                if taken:
+                    cells[-1].append(next(pieces))
+                cells += [[piece] for piece in pieces]
+                taken.append((number, line))
+            if split.is_open:
+                continue
+            if size > self._limit or line is OVERLONG:
+                return [(first[0], Unusable(Reason.TOO_LONG))], None
+            row = ["".join(pieces) for pieces in cells]
+            if len(taken) > 1 and self._are_rows(taken, row):
+                return self._plain_rows(taken), None
+            return [(first[0], row)], None
+        return self._plain_rows(taken), None
+
+    def _are_rows(self, lines: list[tuple[int, str]], row: list[str]) -> bool:
+        """Whether the lines of a quoted cell are rows, of which two have a stray quote."""
+        rows = [x.rstrip("\r\n").split(self._delimiter) for _, x in lines if not x.isspace()]
+        if len(row) == 1 or any(len(each) != len(row) for each in rows):
+            return False
+        known = {row[0], row[-1]} | self._ends
+        labels = [x for each in rows for x in (each[0], each[-1]) if x in known and x.strip()]
+        # Tab-separated values need not quote at all, so there both readings are valid. Such
+        # corpora have no header, and their class names come again in the lines between quotes.
+        is_bare = not (self._has_header or self._by_spark)
+        names_classes = is_bare and sum(not label.isdecimal() for label in labels) > 1
+        if self._delimiter not in ",;" and (names_classes or not self._is_valid):
+            return True
+        if len(labels) > 1:
+            self._warn(
+                f"lines {lines[0][0]} to {lines[-1][0]} are one row, because they lie between "
+                "quotes. If they are several, remove those quotes."
+            )
+        return False
+
+    def _split(self, line: str, is_open: bool) -> _Split | None:
+        has_escape = '\\"' in line or "\\\\" in line
+        quoted = _BACKSLASHED if has_escape and self._uses_backslashes else _DOUBLED
+        return _split(line, self._delimiter, quoted, is_open)
+
+    @cached_property
+    def _faults(self) -> dict[re.Pattern[str], int]:
+        """For each way of quoting, the number of lines in the whole file that break its rules."""
+        faults = dict.fromkeys((_DOUBLED, _BACKSLASHED), 0)
+        is_open = dict.fromkeys(faults, False)
+        for line in (line for line in self._read() if '"' in line):
+            for quoted in faults:
+                split = _split(line, self._delimiter, quoted, is_open[quoted])
+                faults[quoted] += split is None or split.has_bare_quote
+                is_open[quoted] = split is not None and split.is_open
+        return {quoted: count + is_open[quoted] for quoted, count in faults.items()}
+
+    @property
+    def _is_valid(self) -> bool:
+        return 0 in self._faults.values()
+
+    @property
+    def _uses_backslashes(self) -> bool:
+        doubled, backslashed = self._faults[_DOUBLED], self._faults[_BACKSLASHED]
+        return backslashed < doubled or (backslashed == doubled and self._by_spark)
+
+
+def _split(line: str, delimiter: str, quoted: re.Pattern[str], is_open: bool) -> _Split | None:
+    """None if something other than a delimiter follows a closing quote."""
+    # Files that were joined end to end have byte order marks inside.
+    line = '"' + line if is_open else line[1:] if line.startswith('\ufeff"') else line
+    cells, at, end, has_bare_quote = [], 0, len(line.rstrip("\r\n")), False
+    while True:
+        if found := quoted.match(line, at):
+            text = found[1]
+            cells.append(
+                text.replace('""', '"') if quoted is _DOUBLED else _ESCAPE.sub(r"\1", text)
+            )
+            at = found.end() if delimiter[0] != " " else found.end(1) + 1
+            if found[2] is None:
+                return _Split(cells, True, has_bare_quote)
+        else:
+            stop = line.find(delimiter, at, end)
+            cells.append(line[at : end if stop < 0 else stop])
+            has_bare_quote |= '"' in cells[-1]
+            at += len(cells[-1])
+        if at >= end:
+            return _Split(cells, False, has_bare_quote)
+        if not line.startswith(delimiter, at):
+            return None
+        at += len(delimiter)

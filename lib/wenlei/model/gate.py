@@ -1,0 +1,114 @@
+"""The quality gate: whether labelled rows show that a candidate may replace the current model."""
+
+import math
+from collections import Counter
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+from wenlei.learn import metrics
+from wenlei.settings import GateSettings
+
+# How many rows have each label, answer of the candidate and answer of the current model.
+Outcomes = Counter[tuple[Any, ...]]
+Confusion = Counter[tuple[str, str | None]]
+
+# One-sided quantiles of the normal distribution.
+_Z_95, _Z_99 = 1.645, 2.326
+# The rows must rule out a loss of accuracy that is this far beyond the allowed drop.
+_LARGEST_UNSEEN_LOSS = 0.1
+
+
+class Verdict(NamedTuple):
+    passed: bool
+    reason: str
+
+
+class Comparison(NamedTuple):
+    """The rows of classes that either model knows, and those that just one model gets right."""
+
+    rows: int
+    wins: int
+    losses: int
+    candidate: Confusion
+    current: Confusion
+
+    @property
+    def worst_loss(self) -> float:
+        """The 95% upper bound on the accuracy that the candidate loses."""
+        net = self.losses - self.wins
+        deviation = math.sqrt(self.wins + self.losses - net**2 / self.rows)
+        return (net + _Z_95 * deviation) / self.rows
+
+
+def compare(outcomes: Outcomes, classes: Collection[str]) -> Comparison:
+    """Rows of other classes are errors for both models, and would only dilute a difference."""
+    candidate: Confusion = Counter()
+    current: Confusion = Counter()
+    wins = losses = 0
+    for (label, new, old), rows in outcomes.items():
+        if label in classes:
+            candidate[label, new] += rows
+            current[label, old] += rows
+            wins += rows * (new == label != old)
+            losses += rows * (old == label != new)
+    return Comparison(candidate.total(), wins, losses, candidate, current)
+
+
+def judge(
+    score: float, rows: int, comparison: Comparison | None, settings: GateSettings
+) -> Verdict:
+    """Judge a candidate that has this `score`, given so many `rows` of known classes."""
+    scored = f"The candidate's {settings.metric} is {score:.4f}"
+    if rows < settings.min_rows:
+        return Verdict(
+            False,
+            f"The gate needs {settings.min_rows:,} labelled rows of classes that a model knows, "
+            f"and has {rows:,}. Give more as INPUT, or check their labels.",
+        )
+    if score < settings.floor:
+        return Verdict(False, f"{scored}, under the floor of {settings.floor}.")
+    if comparison is None:
+        return Verdict(True, f"{scored}, and there is no current model.")
+    return _against_current(comparison, settings)
+
+
+def _against_current(comparison: Comparison, settings: GateSettings) -> Verdict:
+    confusions = comparison.candidate, comparison.current
+    new, old = (metrics.classification(each)[settings.metric] for each in confusions)
+    scored = (
+        f"On {comparison.rows:,} rows, the candidate's {settings.metric} is {new:.4f} "
+        f"and the current model's {old:.4f}"
+    )
+    if round(old - new, 12) > settings.max_drop:
+        return Verdict(False, f"{scored}: beyond the allowed drop of {settings.max_drop}.")
+    if not any(map(_beats_chance, confusions)):
+        return Verdict(
+            False,
+            f"{scored}, but neither does better than chance, so these rows show nothing. "
+            "They need right labels, of two classes or more.",
+        )
+    if comparison.worst_loss > settings.max_drop + _LARGEST_UNSEEN_LOSS:
+        return Verdict(
+            False,
+            f"{scored}, but they are too few to rule out a loss of {comparison.worst_loss:.2f} "
+            "in accuracy. Give more labelled rows.",
+        )
+    return Verdict(True, f"{scored}: within the allowed drop of {settings.max_drop}.")
+
+
+def _beats_chance(confusion: Confusion) -> bool:
+    """Whether the answers agree with the labels more often than the same answers shuffled.
+
+    This tests Cohen's kappa against zero.
+    """
+    rows = confusion.total()
+    labels: Counter[str] = Counter()
+    answers: Counter[str | None] = Counter()
+    for (label, answer), count in confusion.items():
+        labels[label] += count
+        answers[answer] += count
+    shares = [(labels[name] / rows, answers[name] / rows) for name in labels]
+    expected = sum(p * q for p, q in shares)
+    variance = (expected + expected**2 - sum(p * q * (p + q) for p, q in shares)) / rows
+    observed = sum(confusion[name, name] for name in labels) / rows
+    return round(observed - expected, 12) > _Z_99 * math.sqrt(max(variance, 0))

@@ -1,0 +1,71 @@
+"""A lock on a folder, for writers that must take turns."""
+
+import os
+import random
+import re
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import UTC, datetime, timedelta
+
+from wenlei.storage.location import Location, sortable_name
+
+_LOCK_FILE = re.compile(r"\.lock-(\d{8}T\d{6}\.\d{6}Z)-\w+")
+# A lock file outlives a writer that was killed, so one of this age no longer counts.
+_ABANDONED = timedelta(minutes=10)
+
+
+@contextmanager
+def exclusive(folder: Location) -> Iterator[Callable[[], bool]]:
+    """Wait until no other writer is in `folder`, and keep the others out for the `with` block.
+
+    It yields a function that says whether the lock is still held. Only a lock file can be lost,
+    by a writer that is so slow that the others take it for dead.
+    """
+    folder.make_dir()
+    with ExitStack() as stack:
+        if folder.is_local and _flock(folder, stack):
+            yield lambda: True
+        else:
+            yield _lock_file(folder, stack).exists
+
+
+def _flock(folder: Location, stack: ExitStack) -> bool:
+    """Take the system's lock, which ends with the process. NFS and Windows have none to give."""
+    with suppress(ImportError, OSError):
+        import fcntl
+
+        descriptor = os.open(folder.path, os.O_RDONLY)
+        stack.callback(os.close, descriptor)
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        return True
+    return False
+
+
+def _lock_file(folder: Location, stack: ExitStack) -> Location:
+    """Write a file, then look for those of others, and step back if there are any.
+
+    Of two writers, at least one sees the other. That needs no atomic operation, only listings that
+    show every finished write, as those of HDFS, NFS, S3, GCS and Azure do.
+    """
+    while True:
+        ours = folder / f".lock-{sortable_name()}"
+        stack.callback(ours.delete)
+        ours.write_bytes(b"")
+        if _live_lock_files(folder) == [ours]:
+            return ours
+        ours.delete()
+        while _live_lock_files(folder):
+            time.sleep(0.5)
+        time.sleep(random.random() / 2)
+
+
+def _live_lock_files(folder: Location) -> list[Location]:
+    live = []
+    for child in folder.children():
+        if found := _LOCK_FILE.fullmatch(child.name):
+            if datetime.now(UTC) - datetime.fromisoformat(found[1]) < _ABANDONED:
+                live.append(child)
+            else:
+                child.delete()
+    return live
