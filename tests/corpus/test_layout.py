@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 import tarfile
-import tempfile
 import zipfile
 from pathlib import Path
 
@@ -166,7 +165,7 @@ def test_a_table_in_an_archive(read, tmp_path):
 @pytest.fixture
 def scratch(tmp_path, monkeypatch):
     (tmp_path / "scratch").mkdir()
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "scratch"))
+    monkeypatch.setattr("wenlei.corpus.plan.scratch_folder", lambda: tmp_path / "scratch")
     return tmp_path / "scratch"
 
 

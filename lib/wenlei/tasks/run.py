@@ -99,8 +99,10 @@ class Run(TerminalProgress):
 
         self.ledger = Ledger(planned.documents(spark), planned.rows)
         self.cleanup.callback(self.ledger.close)
-        written = request.model if request.command == "train" else request.output
-        check_workers(spark, planned.local_paths + [written] * bool(written))
+        # A result is built beside its folder, so the workers must share the folder above.
+        above_output = request.output and str(Location.of(request.output).resolved().parent)
+        written = request.model if request.command == "train" else above_output
+        check_workers(spark, planned.local_paths, written=written)
         self.columns = planned.columns
         if taken := [f"{role} = {name}" for role, name in self.columns.items() if name]:
             self.say("Columns: " + ", ".join(taken))
