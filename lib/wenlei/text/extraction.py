@@ -16,6 +16,7 @@ _NOT_CONTENT = (
 )
 _LONGEST_MENU_LINE = 80
 _WORD = re.compile(r"\w+")
+_LINK_TEXT = re.compile(r"<a\s[^<>]*+>(?:\s*+<(?!/a>|a\s)[^<>]*+>){0,3}([^<>]*)", re.IGNORECASE)
 
 # Once opened, each of these matches, if only at the end of the text. So nothing is read twice.
 _TOKEN = re.compile(
@@ -31,7 +32,7 @@ _NEVER_NESTED = re.compile("a|area|br|col|d[dt]|embed|hr|img|input|li|link|meta|
 _FORMATTING = re.compile("b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u")
 _BLOCK = re.compile("article|blockquote|br|d[dlt]|div|h[1-6r]|li|p|pre|section|t[dhr]|table|[ou]l")
 _DEEPEST = 300
-_FORMATTING_DEPTH = 10
+_MOST_FORMATTING = 30
 _MOST_ATTRIBUTES = 200
 
 
@@ -42,7 +43,10 @@ def extract(markup: str, rules: int, is_page: bool) -> tuple[str, str]:
     if rules != FIRST_RULES and _is_tangled(markup):
         markup = _TOKEN.sub(_flattened, markup)
     tree = HTMLTree.parse(markup)
-    content = _main_content(tree) if is_page and rules != FIRST_RULES else _text(tree, _NOT_CONTENT)
+    if is_page and rules != FIRST_RULES:
+        content = _without_opening_links(_main_content(tree), markup)
+    else:
+        content = _text(tree, _NOT_CONTENT)
     # A restaurant's page may have all its text under `class="menu"`.
     return (tree.title or "").strip(), content if content.strip() else _text(tree, _NO_TEXT)
 
@@ -65,33 +69,41 @@ def _main_content(tree: Any) -> str:
         len("".join(_text(tree, (*_NOT_CONTENT, "a"), main_content).split()))
         for main_content in (False, True)
     )
-    content = _text(tree, _NOT_CONTENT, main_content=main > whole / 2)
-    links = tree.document.query_selector_all("a[href]")
-    linked = {word for link in links for word in _WORD.findall(link.text)}
+    return _text(tree, _NOT_CONTENT, main_content=main > whole / 2)
+
+
+def _without_opening_links(content: str, markup: str) -> str:
+    """Trails such as 首页 > 新闻 > 正文 pass for content, just where words weigh the most."""
+    # From the markup, since going through resiliparse's list of links takes quadratic time.
+    linked = set(_WORD.findall(" ".join(_LINK_TEXT.findall(markup))))
 
     def is_menu(line: str) -> bool:
         words = _WORD.findall(line)
         return len(line) <= _LONGEST_MENU_LINE and 2 * sum(w in linked for w in words) >= len(words)
 
-    # It also leaves trails such as 首页 > 新闻 > 正文, just where words weigh the most.
     return "\n".join(dropwhile(is_menu, content.split("\n"))) or content
 
 
 def _is_tangled(markup: str) -> bool:
     """Whether elements nest so deep, or hold so many attributes, that parsing is quadratic."""
-    unclosed: Counter[str] = Counter()
-    depth = 0
+    nested: list[str] = []
+    formatting: Counter[str] = Counter()
     for _, closes, name, attributes in _TOKEN.findall(markup):
         is_long = len(attributes) > _MOST_ATTRIBUTES
         if is_long and len(_ATTRIBUTE.findall(attributes)) > _MOST_ATTRIBUTES:
             return True
         name = name.lower()
-        if not name or _NEVER_NESTED.fullmatch(name) or (closes and not unclosed[name]):
+        if not name or _NEVER_NESTED.fullmatch(name):
             continue
-        change = -1 if closes else 1
-        unclosed[name] += change
-        depth += change * (_FORMATTING_DEPTH if _FORMATTING.fullmatch(name) else 1)
-        if depth > _DEEPEST:
+        if _FORMATTING.fullmatch(name):
+            formatting[name] = max(formatting[name] + (-1 if closes else 1), 0)
+        elif not closes:
+            nested.append(name)
+        elif nested[-1:] == [name] or (_BLOCK.fullmatch(name) and name in nested):
+            # The end of a block also ends whatever is open inside it.
+            while nested.pop() != name:
+                pass
+        if len(nested) > _DEEPEST or formatting.total() > _MOST_FORMATTING:
             return True
     return False
 
