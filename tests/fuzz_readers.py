@@ -18,7 +18,17 @@ with atheris.instrument_imports(include=["wenlei.corpus", "wenlei.column_names",
     from wenlei.corpus.settings import InputSettings
     from wenlei.errors import InputError
 
-NAMES = ["a.csv", "a.tsv", "a.txt", "a.jsonl", "a.eml", "a.zip", "a.tar", "dt=1/000000_0", "label=a/part-00000.csv"]
+NAMES = [
+    "a.csv",
+    "a.tsv",
+    "a.txt",
+    "a.jsonl",
+    "a.eml",
+    "a.zip",
+    "a.tar",
+    "dt=1/000000_0",
+    "label=a/part-00000.csv",
+]
 OPTIONS = [
     {},
     {"header": "no"},

@@ -34,14 +34,16 @@ def read_delimited(file: File, request: Request, other_parts: Sequence[File] = (
     """
     head = first_lines(file, request)
     filled = [line for line in head[: grids.SAMPLE_ROWS] if not line.isspace()]
-    is_open = not request.describes_tables
+    # Under a header, the cells may hold anything.
+    top = [re.split("[\t,;]", line.strip()) for line in filled[:1]]
+    is_open = not request.describes_tables and grids.find_header(top, request) is None
     if is_open and _mostly(filled, _TOUTIAO_ROW.fullmatch):
         # Id, class number, class name, headline and keywords, which may be the longer.
         request = request.defaulting(id_column="1", label_column="3", text_column="4", header="no")
         rows = _line_rows(read_lines(file, request), lambda line: line.split(_TOUTIAO))
         return grids.read_grid(rows, request, file, _TOUTIAO)
     if is_open and _mostly(filled, _is_fasttext):
-        return _read_fasttext(file, request, labels_first=filled[0].startswith(_FASTTEXT))
+        return _read_fasttext(file, request, _mostly(filled, lambda x: x.startswith(_FASTTEXT)))
     more = _lines_of_parts(other_parts, request, grids.SAMPLE_ROWS - len(filled))
     delimiter = request.settings.delimiter or _find_delimiter([*head, *more], file, request)
     if delimiter is None:
@@ -194,7 +196,7 @@ def _unpadded(row: tuple[str, Sequence[str | None] | Unusable]) -> tuple[str, li
 
 
 def _mostly(lines: list[str], test: Callable[[str], object]) -> bool:
-    return bool(lines and test(lines[0])) and 2 * sum(bool(test(x)) for x in lines) > len(lines)
+    return 2 * sum(bool(test(line)) for line in lines) > len(lines)
 
 
 def _is_fasttext(line: str) -> bool:

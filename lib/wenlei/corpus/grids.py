@@ -20,6 +20,7 @@ _MAX_TITLE_ROWS = 20
 _MAX_NAME_LENGTH = 60
 # The share of the first rows that may each be alone in their class.
 _STRAY_LABELS = 0.1
+_TOTALS = ("total", "sum", "合计", "总计", "合計", "總計")
 
 Grid = Sequence[Sequence[str]]
 
@@ -49,7 +50,7 @@ def read_grid(
         )
     at = find_header(grid, request)
     if at is None:
-        header, at = None, _title_rows(grid)
+        header, at = None, _title_rows(grid, [number for number, _ in head])
         if at:
             request.warn(f"{file.shown}: lines up to {head[at - 1][0]} are taken for a title.")
         head, chosen = head[at:], _guess_columns(grid[at:], more, request, file)
@@ -66,7 +67,7 @@ def read_grid(
     # Some exporters end every row with a delimiter.
     full = max(median_low(map(len, grid[at:])), len(header or ()), width)
     shape = _Shape(width, full, chosen.roles["text"], delimiter)
-    return Table(chosen, _fit(chain(head, filled), shape, header, added, file.name))
+    return Table(chosen, _fit(chain(head, filled), shape, header, added, file, request))
 
 
 class _Shape(NamedTuple):
@@ -169,12 +170,14 @@ def _names(header: Sequence[str], below: Grid) -> list[str]:
     return ["", *names] if numbered else names
 
 
-def _title_rows(grid: Grid) -> int:
+def _title_rows(grid: Grid, numbers: Sequence[int]) -> int:
     """How many rows of one cell stand above a table with no header, and nowhere in it."""
     count = next((at for at, row in enumerate(grid) if _width(row) != 1), 0)
     table = grid[count:]
     if not 0 < count <= _MAX_TITLE_ROWS or any(len(row) == 1 for row in table):
         return 0
+    if numbers[count] > numbers[count - 1] + 1 and not any(_width(row) == 1 for row in table):
+        return count  # An empty row sets it apart.
     # A spreadsheet pads a title with empty cells. So does a row that lacks all but its first.
     firsts, seconds = _values(table, 0), _values(table, 1)
     starts_with_text = sum(map(len, firsts)) > sum(map(len, seconds))
@@ -268,16 +271,21 @@ def _fit(
     shape: _Shape,
     header: Sequence[str] | None,
     added: Cells,
-    source: str,
+    file: File,
+    request: Request,
 ) -> Iterator[tuple[str, Cells | Unusable]]:
     # Files that were joined end to end repeat their header, and their byte order mark.
     headers = [header, ["\ufeff" + header[0], *header[1:]]] if header else []
+    cells: list[str] | Unusable = []
     for number, cells in rows:
         if cells in headers or (cells == [""] and shape.width > 1):
             continue
         if not isinstance(cells, Unusable) and len(cells) != shape.width:
             cells = _resize(cells, shape)
-        yield f"{source}:{number}", [*cells, *added] if added and isinstance(cells, list) else cells
+        whole = [*cells, *added] if added and isinstance(cells, list) else cells
+        yield f"{file.name}:{number}", whole
+    if isinstance(cells, list) and cells and cells[0].strip().lower() in _TOTALS:
+        request.warn(f"{file.shown}: the last row ({cells[0]}) is read as a document, not a total.")
 
 
 def _resize(cells: list[str], shape: _Shape) -> list[str] | Unusable:

@@ -75,12 +75,22 @@ class Splitter:
         self, first: tuple[int, str], rest: Iterator[tuple[int, str]]
     ) -> tuple[Iterable[GridRow], tuple[int, str] | None]:
         """The row that starts at a line with a quote, and any line that is still to be split."""
+        line = first[1].rstrip("\r\n")
+        if line[0] == line[-1] == '"' and "\\" not in line and len(line) <= self._limit:
+            # Many programs quote every cell, and most cells have no quote of their own.
+            row = line[1:-1].split(f'"{self._delimiter}"')
+            if line.count('"') == 2 * len(row):
+                return [(first[0], row)], None
         taken: list[tuple[int, str]] = []
         cells: list[list[str]] = []
         size = 0
         for number, line in chain([first], rest):
+            size += self._limit + 1 if line is OVERLONG else len(line)
+            if taken and '"' not in line and "\\" not in line and size <= self._limit:
+                cells[-1].append(line)
+                taken.append((number, line))
+                continue
             split = self._split(line, is_open=bool(taken))
-            size += len(line)
             if split is None or (size > self._limit and not self._is_valid):
                 if not taken:
                     return self._plain_rows([first]), None
@@ -93,7 +103,7 @@ class Splitter:
                 taken.append((number, line))
             if split.is_open:
                 continue
-            if size > self._limit or line is OVERLONG:
+            if size > self._limit:
                 return [(first[0], Unusable(Reason.TOO_LONG))], None
             row = ["".join(pieces) for pieces in cells]
             if len(taken) > 1 and self._are_rows(taken, row):
@@ -103,9 +113,10 @@ class Splitter:
 
     def _are_rows(self, lines: list[tuple[int, str]], row: list[str]) -> bool:
         """Whether the lines of a quoted cell are rows, of which two have a stray quote."""
-        rows = [x.rstrip("\r\n").split(self._delimiter) for _, x in lines if not x.isspace()]
-        if len(row) == 1 or any(len(each) != len(row) for each in rows):
+        filled = [line for _, line in lines if not line.isspace()]
+        if len(row) == 1 or any(line.count(self._delimiter) + 1 != len(row) for line in filled):
             return False
+        rows = [line.rstrip("\r\n").split(self._delimiter) for line in filled]
         known = {row[0], row[-1]} | self._ends
         labels = [x for each in rows for x in (each[0], each[-1]) if x in known and x.strip()]
         # Tab-separated values need not quote at all, so there both readings are valid. Such

@@ -1,6 +1,7 @@
 """Writing the rows of every format but Parquet as Parquet, which Spark reads on all cores."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, count
@@ -90,7 +91,11 @@ def staged_rows(table: Table) -> Iterator[Cells]:
 
 
 def _batch(rows: list[Cells], schema: pa.Schema) -> pa.RecordBatch:
-    return pa.RecordBatch.from_arrays(list(map(_strings, zip(*rows, strict=True))), schema=schema)
+    columns: dict[str, Cells] = dict(zip(schema.names, zip(*rows, strict=True), strict=True))
+    # macOS stores an accent apart from its letter, which would make two classes of one.
+    composed = {x: x and unicodedata.normalize("NFC", x) for x in set(columns["label"])}
+    columns["label"] = [composed[label] for label in columns["label"]]
+    return pa.RecordBatch.from_arrays(list(map(_strings, columns.values())), schema=schema)
 
 
 def _strings(values: Cells) -> pa.Array:
