@@ -112,7 +112,7 @@ def test_missing_titles_give_a_warning_that_names_their_column(own_names, frame)
 @pytest.mark.parametrize(
     ("labels", "classes"),
     [
-        (["\ufeff财经", "财经\u200b", "\u3000体育", "体育\xa0", "\u200b"], ["体育", "财经"]),
+        (["\ufeff财经", "财经\u200b", "\u2003体育", "体育\u202f", "\u200b"], ["体育", "财经"]),
         ([1.0, 1.0, 2.5, 2.5, float("nan")], ["1", "2.5"]),
     ],
 )
