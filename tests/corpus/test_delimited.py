@@ -173,6 +173,7 @@ def test_id_title_and_kept_columns(read, write):
         ("label,text\n甲,好\n", {"keep": ["day"]}, "no column 'day' to keep"),
         ("label,text\n", {}, "no rows"),
         ("", {}, "no rows"),
+        ("", {"header": "yes"}, "no rows"),
         ("股市上涨\n球队获胜\n", {}, "no labels"),
         ("甲,股市上涨了很多\n".encode("gbk"), {"encoding": "utf-8"}, "--encoding"),
         (b"%PDF-1.7", {}, "does not read this format"),

@@ -50,16 +50,16 @@ def test_s6_selection_for_validation_sees_training_rows_only(spark):
 
 
 def test_the_final_model_learns_from_held_out_rows_too(spark):
-    rows = [("ab"[n % 2], f"only{n}") for n in range(30)]
+    rows = [("ab"[n % 2], chr(0x5000 + n)) for n in range(30)]
     assert train(spark, rows).predict([text for _, text in rows]) == [label for label, _ in rows]
 
 
 def test_limits_are_refused_by_name(spark, monkeypatch):
-    rows = [(f"class {n % 3}", f"w{n}") for n in range(9)]
+    rows = [(f"class {n % 3}", chr(0x5000 + n)) for n in range(9)]
     monkeypatch.setattr(training, "MOST_PARAMETERS", 10)
     with pytest.raises(InputError, match=r"over the limit of 10 in all. Lower --features"):
         train(spark, rows)
-    monkeypatch.setattr(training, "MOST_CLASSES", 2)
+    monkeypatch.setattr("wenlei.learn.classes.MOST_CLASSES", 2)
     with pytest.raises(InputError, match="3 classes, and the limit is 2"):
         train(spark, rows)
 

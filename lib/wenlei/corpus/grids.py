@@ -81,7 +81,7 @@ class _Shape(NamedTuple):
 
 def find_header(grid: Grid, request: Request) -> int | None:
     """The row of column names. Rows above it are a title, notes or an export date."""
-    if request.settings.header == "no":
+    if request.settings.header == "no" or not grid:
         return None
     scores = [_header_score(grid, at, request) for at in range(min(len(grid), _MAX_TITLE_ROWS))]
     if max(scores, default=0) > 0:

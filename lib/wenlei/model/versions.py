@@ -22,7 +22,7 @@ from wenlei.errors import InputError
 from wenlei.storage import Location, refuse_overlap, refuse_unwritable, sortable_name
 from wenlei.storage.locks import exclusive
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 COMMITTED = "_COMMITTED"
 NOTICE = "NOTICE.txt"

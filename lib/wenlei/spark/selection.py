@@ -135,6 +135,7 @@ def require_terms(selection: Selection) -> Selection:
     if not len(selection.vocabulary):
         raise InputError(
             "No term is left to learn from. The texts hold no words, none that recurs often enough "
-            "(--min-df), or none that the other filters pass. Is --text-column right?"
+            "(--min-df), or none that the other filters pass. A term in Latin letters must occur "
+            "in two documents. Is --text-column right?"
         )
     return selection

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from wenlei.settings import TextSettings
+from wenlei.text.accents import join_accents
 from wenlei.text.codepoints import Texts, decode, encode, texts_of
 from wenlei.text.contacts import blank_id_like
 from wenlei.text.counts import TermCounts, stack, tally
@@ -72,6 +73,7 @@ class Recipe(TravelsLight):
             pair = decode(titles.slice(start, step)), decode(texts.slice(start, step))
             if self.text_rules != FIRST_RULES:
                 for part in pair:
+                    join_accents(*part)
                     join_spaced(*part)
             documents = normalise(*pair, self._table, self.first_line_title)
             blank_private(documents.texts, self.text_rules)
