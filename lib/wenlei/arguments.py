@@ -192,10 +192,8 @@ def read_settings(file: "Location", request: Request) -> dict[str, Any]:
     sections = {name: _groups(command) for name, command in COMMANDS.items()}
     shared, by_command = parse_toml(to_text(file.read_bytes()), str(file), sections)
     own = by_command.get(request.command, {})
-    classifier = (shared | own | request.values).get("classifier")
-    if request.command == "train" and classifier != "fuzzy-bayes":
-        # These are `cluster`'s too, and to `train` each would mean the classifier that has it.
-        shared = {k: v for k, v in shared.items() if k not in settings.SUB_TOPIC_SETTINGS}
+    if request.command == "train":
+        shared = _meant_for_train(shared, (shared | own | request.values).get("classifier"))
     values = shared | own
     for setting in describe(settings.TextSettings):
         path = values.get(setting.name)
@@ -204,3 +202,11 @@ def read_settings(file: "Location", request: Request) -> dict[str, Any]:
             if not Path(path).is_absolute() and beside.exists():
                 values[setting.name] = str(beside)
     return values
+
+
+def _meant_for_train(shared: dict[str, Any], classifier: str | None) -> dict[str, Any]:
+    """Leave out what is `cluster`'s or `keywords`' too, and would give `train` another method."""
+    others = set() if classifier == "fuzzy-bayes" else set(settings.SUB_TOPIC_SETTINGS)
+    if classifier is None:
+        others.add("core_terms")
+    return {name: value for name, value in shared.items() if name not in others}

@@ -1,7 +1,9 @@
 """Telling by their names which columns hold the id, the label, the title and the text."""
 
+import re
 import unicodedata
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 ROLES = ("id", "label", "title", "text")
 
@@ -27,6 +29,11 @@ _USUAL_ENDINGS = {
 _USUAL = {role: names.split() for role, names in _USUAL_NAMES.items()}
 _ENDINGS = {role: tuple(endings.split()) for role, endings in _USUAL_ENDINGS.items()}
 _LONGEST_CHINESE_NAME = 8
+# Columns that describe the answer to a document or its writer, and not the document.
+_OF_OTHERS = re.compile(
+    "回复|答复|回覆|处理|办理|证件|用户|客户|reply|answer|response|user|customer"
+)
+_OF_TICKETS = ("工单", "工單", "ticket")
 
 
 def find_roles(names: Sequence[str], given: Named, trained_on: Named | None) -> dict[str, int]:
@@ -68,6 +75,11 @@ def has_usual_ending(name: str) -> bool:
     return any(_ends_like(key(name), role) for role in ROLES)
 
 
+def are_titled(titles: int, rows: int) -> bool:
+    """Whether a table counts as having titles, given how many of its rows have one."""
+    return titles > 0.75 * rows
+
+
 def position(names: Sequence[str], wanted: str) -> int | None:
     """Where a column is: by its exact name, its name in any case, or its number from 1."""
     if wanted in names:
@@ -79,6 +91,7 @@ def position(names: Sequence[str], wanted: str) -> int | None:
     return int(wanted) - 1 if is_number and 0 < int(wanted) <= len(names) else None
 
 
+@lru_cache(maxsize=1 << 16)
 def key(name: str) -> str:
     """A name without its case, width and decoration. Some tools put a # before their header."""
     plain = unicodedata.normalize("NFKC", name).strip().strip('\ufeff"').removeprefix("#")
@@ -97,19 +110,13 @@ def _ends_like(name: str, role: str) -> bool:
 
 def _by_ending(role: str, keys: Sequence[str], roles: Mapping[str, int]) -> list[int]:
     free = (at for at in range(len(keys)) if at not in roles.values())
-    fitting = [at for at in free if _ends_like(keys[at], role)]
+    fitting = [at for at in free if _ends_like(keys[at], role) and not _OF_OTHERS.search(keys[at])]
     if role in ("label", "text"):
         return fitting
-    # Beside a plain `text`, a `user_id` or a `product_title` describes something else.
+    # Beside a plain `text`, an `order_id` or a `product_title` describes something else.
     text = keys[roles["text"]] if "text" in roles else ""
     if is_usual(text) or not _ends_like(text, "text"):
         return []
     subject = next(text.removesuffix(end) for end in _ENDINGS["text"] if text.endswith(end))
     alike = [at for at in fitting if subject and keys[at].startswith(subject)]
-    # A table's first column of ids is its own, unless they are those of people.
-    own = [at for at in fitting if role == "title" or (at == 0 and not _is_of_people(keys[at]))]
-    return alike or own
-
-
-def _is_of_people(name: str) -> bool:
-    return name.startswith(("user", "customer", "author", "用户", "用戶", "客户", "客戶", "会员"))
+    return alike or [at for at in fitting if role == "title" or keys[at].startswith(_OF_TICKETS)]

@@ -115,3 +115,16 @@ def test_of_two_first_promotes_one_is_judged_against_the_other(
     first, second = (versions.read(str(live), name) for name in versions.names(str(live)))
     assert (codes, second.manifest["replaces"]) == ([0], first.name)
     assert package.load(live).terms == package.load(good).terms
+
+
+@pytest.mark.parametrize(("role", "column"), [("label", "channel"), ("text", "summary")])
+def test_a_candidate_does_not_choose_the_columns_of_the_current_model(
+    wenlei, trained, news, tmp_path, role, column
+):
+    rows = pq.read_table(news / "test.parquet").to_pylist()
+    rows = [{**x, "channel": "ab"[at % 2], "summary": x["text"][:9]} for at, x in enumerate(rows)]
+    source, live = write_rows(tmp_path / "in.parquet", rows), tmp_path / "live"
+    wenlei("train", source, "--model", tmp_path / "m", f"--{role}-column", column)
+    wenlei("promote", "--model", trained(), "--to", live)
+    with pytest.raises(InputError, match=f"from the column '{role}'.*--{role}-column"):
+        wenlei("promote", source, "--model", tmp_path / "m", "--to", live)

@@ -108,10 +108,11 @@ def test_a_table_is_no_name_for_a_folder(wenlei, news, tmp_path, monkeypatch, op
 
 
 def test_a_shared_settings_file_never_changes_the_classifier(wenlei, news, tmp_path):
-    (tmp_path / "s.toml").write_text("k = 3\nfeatures = 900\n")
+    (tmp_path / "s.toml").write_text("k = 3\nfeatures = 900\ncore_terms = 10\n")
     options = news / "test.parquet", "--config", tmp_path / "s.toml"
     settings = wenlei("train", *options, "--model", tmp_path / "m")["settings"]
     assert (settings["classifier"], settings["k"], settings["features"]) == ("linear", None, 900)
+    assert settings["core_terms"] is None
     assert wenlei("cluster", *options, "--output", tmp_path / "o")["clustering"]["k"] == 3
 
 
@@ -135,15 +136,25 @@ def test_a_table_gets_an_answer_for_each_row(trained, news, convert):
         model.predict(convert({"a": ["比赛"], "b": ["股市"]}))
 
 
-def test_missing_titles_draw_a_warning_that_names_the_column(wenlei, trained, tmp_path):
+def test_what_is_no_column_of_texts_is_refused(trained, news):
+    model, frame = package.load(trained()), pd.read_parquet(news / "test.parquet")
+    for given in (pd.concat([frame, frame], axis=1), frame.iloc[0]):
+        with pytest.raises(TypeError, match="table"):
+            model.predict(given)
+
+
+@pytest.mark.parametrize("empty", [{}, {"title": ""}])
+def test_missing_titles_draw_a_warning_that_names_the_column(wenlei, trained, tmp_path, empty):
     texts = [each["text"] for each in sample_articles()]
-    source = write_rows(tmp_path / "in.parquet", [("体育", text) for text in texts])
+    source = write_rows(
+        tmp_path / "in.parquet", [{"label": "体育", "text": x, **empty} for x in texts]
+    )
     for command in ("predict", "evaluate"):
         record = wenlei(command, source, "--model", trained(), "--output", tmp_path / command)
         assert any("from the column 'title'" in each for each in record["warnings"])
     model = package.load(trained())
     with pytest.warns(UserWarning, match="from the column 'title'"):
-        model.predict(texts)
+        model.predict(pd.read_parquet(source) if empty else texts)
     with warnings.catch_warnings(action="error"):
         assert model.predict(["央行下调利率"]) == ["财经"]
 

@@ -107,7 +107,7 @@ def test_o2_without_locks_a_superseded_attempt_cannot_commit_a_part(viewfs):
 
 
 def take_locks_away(monkeypatch):
-    monkeypatch.setattr(swap, "_locked", lambda *_, **__: nullcontext())
+    monkeypatch.setattr(swap, "system_lock", lambda *_, **__: nullcontext())
     monkeypatch.setattr(swap, "_exchange", lambda *_: False)
 
 

@@ -173,7 +173,7 @@ def test_the_last_training_to_commit_is_the_newest_and_stays(wenlei, news, tmp_p
 
 def test_labels_that_are_ids_are_refused(wenlei, news, tmp_path):
     argv = "train", news / "test.parquet", "--model", tmp_path, "--label-column", "id"
-    with pytest.raises(InputError, match=r"36 of 36 documents.*--label-column"):
+    with pytest.raises(InputError, match=r"36 documents have 36 different labels.*--label-column"):
         wenlei(*argv)
     assert wenlei(*argv, "--validation", 0)["model"]["classes"] == 36
 
@@ -184,3 +184,18 @@ def test_combinations_of_labels_are_classes_only_on_request(wenlei, inputs, tmp_
     with pytest.raises(InputError, match=r"several labels.*--label-separator none"):
         wenlei(*argv)
     assert wenlei(*argv, "--label-separator", "none")["model"]["classes"] == 6
+
+
+def test_an_id_in_a_repeated_row_is_not_stored(wenlei, tmp_path):
+    rows = [(x["label"], x["text"]) for x in sample_articles()[::4]]
+    rows += [("体育", "请找 k3j9a2m7 或 zhangsanfeng88 买票")] * 2
+    wenlei("train", write_rows(tmp_path / "in.parquet", rows), "--model", tmp_path / "m")
+    terms = package.load(tmp_path / "m").terms
+    assert "买票" in terms
+    assert not {"k3j9a2m7", "zhangsanfeng88"} & set(terms)
+
+
+def test_parquet_labels_have_one_spelling(wenlei, tmp_path):
+    rows = [("caf\u00e9", "好喝"), ("cafe\u0301", "太苦"), ("__label__茶", "清香")]
+    wenlei("train", write_rows(tmp_path / "in.parquet", rows), "--model", tmp_path / "m")
+    assert package.load(tmp_path / "m").classes == ["caf\u00e9", "茶"]

@@ -154,6 +154,12 @@ def test_a_news_page_opens_with_its_article():
     assert strip(page)[1].split() == ["降息", ARTICLE]
 
 
+def test_a_headline_that_is_also_a_link_is_kept():
+    page = f'<html><body><h1><a href="/a">央行降准</a></h1><p>{ARTICLE}</p></body></html>'
+    assert strip(page)[1].split() == ["央行降准", ARTICLE]
+    assert "没到" in strip('<html><body><p><a href="/x">快递</a>，没到</p><p>谢谢</p>')[1]
+
+
 def test_an_article_that_is_taken_for_a_side_bar_is_kept():
     page = f'<html><body><p>财经</p><div class="sidebar"><p>{ARTICLE}</p></div></body></html>'
     assert ARTICLE in strip(page)[1]

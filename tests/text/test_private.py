@@ -9,6 +9,7 @@ from wenlei.text.features import without_private
 
 NUMBERS = [
     *(gap.join(["138", "1111", "0009"]) for gap in [*"、~·。一\n|+＊😀丨", " —— ", "……", "\r\n"]),
+    *(gap.join(["138", "1111", "0009"]) for gap in ["杠", "点", "空格"]),
     "一三八一一一一〇〇〇九",
     "幺三八 幺幺幺幺 零零零九",
     "壹叁捌壹壹壹壹零零零玖",
@@ -26,6 +27,10 @@ ADDRESSES = [
     "zhang点san 艾特 一六三 点 com",
     "zhangsan06@qq",
     "wxid_abc123",
+    "zhangsan @ mycorp.ai",
+    "zhang.san＃outlook。fr",
+    "zhangsan@公司。中国",
+    "zhangsan&163.com",
 ]
 
 
@@ -43,7 +48,7 @@ def test_a_disguised_contact_is_in_no_term_and_no_quotation(contact, spacing):
 
 
 @pytest.mark.parametrize(
-    "cue", ["微信", "加我微信号是：", "VX ", "wx:", "薇信【", "WeChat ID: ", "加v "]
+    "cue", ["微信", "加我微信号是：", "VX ", "wx:", "薇信【", "WeChat ID: ", "加v ", "加我 "]
 )
 @pytest.mark.parametrize("chat_id", ["k3j9a2m7", "ZhangSanFeng", "li_si-88"])
 def test_a_chat_id_after_a_cue_is_in_no_term_and_no_quotation(cue, chat_id):

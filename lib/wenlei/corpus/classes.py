@@ -11,7 +11,8 @@ from wenlei.corpus.files import ARCHIVES, TABLES, File, Listing, format_of
 from wenlei.errors import InputError
 
 _NOTES = re.compile(
-    r"(readme.*|licen[cs]e.*|copying|notice|说明|class(es)?|labels?|categories|vocab|stop_?words)"
+    r"(readme.*|licen[cs]e.*|copying|notice|说明|class(es)?|labels?|categories|vocab|stop_?words\w*"
+    r"|停用词表?)"
     r"(\.(txt|md|rst))?|dataset_infos?\.json",
     re.IGNORECASE,
 )
@@ -25,11 +26,12 @@ _SPLIT = re.compile(
 )
 # A name that is such a word and no more. 测试 and training alone may well be classes.
 _ONLY_SPLIT = re.compile(
-    rf"(?!(training|development)$){_ENGLISH_SPLIT}[ _-]?(set|data|corpus|\d+)?"
+    rf"(?!(training|development)$)({_ENGLISH_SPLIT}[ _-]?)+(set|data|corpus|\d+)?"
     rf"|{_CHINESE_SPLIT}(集|数据|语料|样本|數據|語料)",
     re.IGNORECASE,
 )
 _LONGEST_CLASS_NAME = 20
+_MOST_CLASS_FILES = 50
 
 
 def is_note(file: File) -> bool:
@@ -91,7 +93,7 @@ def check(documents: list[tuple[str | None, File]], shown: str, request: Request
         )
     if request.settings.input_format == "documents":
         return
-    if all(map(_SPLIT.search, names)):
+    if all(map(_SPLIT.search, names)) or {"训练", "测试"} <= set(names):
         raise _parts_of_a_corpus(names, shown)
     if splits := [name for name in names if _ONLY_SPLIT.fullmatch(name)]:
         raise InputError(
@@ -104,21 +106,33 @@ def check(documents: list[tuple[str | None, File]], shown: str, request: Request
 def named_after_classes(files: Sequence[File], request: Request, shown: str) -> list[File] | None:
     """Files of plain lines, each with the class that its name gives, if the names are classes."""
     names = [file.base_name.removesuffix(".gz").rsplit(".", 1)[0] for file in files]
-    if len(set(names)) < len(names):
+    if len({file.folder for file in files}) > 1:
+        names = list(map(_parent_name, files))
+    elif len(set(names)) < len(names):
         # Here the suffixes differ, as in reviews.pos and reviews.neg.
         names = [file.base_name for file in files]
     if all(splits := [_SPLIT.search(name) for name in names]):
         if len({split[0].lower() for split in splits if split}) > 1:
-            raise _parts_of_a_corpus(sorted(names), shown)
+            raise _parts_of_a_corpus(sorted(set(names)), shown)
         # Without it, train_sports and test_sports would be two classes.
         names = [_SPLIT.sub("", name, count=1).strip(" ._-") for name in names]
-    elif splits_among := [name for name in names if _ONLY_SPLIT.fullmatch(name)]:
-        raise _parts_of_a_corpus(splits_among, shown)
-    are_numbered = len({re.sub(r"\d+", "", name) for name in names}) < len(names)
-    is_long = max(map(len, names)) > _LONGEST_CLASS_NAME
-    if not request.settings.input_format and (are_numbered or is_long):
+    elif any(_ONLY_SPLIT.fullmatch(name.rpartition(".")[2]) for name in names):
+        raise _parts_of_a_corpus(sorted(set(names)), shown)
+    unnumbered = [re.sub(r"[ _-]*\d+$", "", name) for name in names]
+    if request.settings.input_format:
+        # 体育_1 and 体育_2 are two files of one class.
+        is_grouped = all(unnumbered) and 1 < len(set(unnumbered)) < len(set(names))
+        names = unnumbered if is_grouped else names
+    elif len(set(unnumbered)) < len(names) or not _could_be_classes(names):
         return None
     return [replace(file, label=name) for file, name in zip(files, names, strict=True)]
+
+
+def _could_be_classes(names: list[str]) -> bool:
+    """Many or long names are those of articles, and x and y those of texts and their labels."""
+    are_columns = any(name.lower() in ("", "x", "y", "text", "label") for name in names)
+    are_few = len(names) <= _MOST_CLASS_FILES and max(map(len, names)) <= _LONGEST_CLASS_NAME
+    return are_few and not are_columns
 
 
 def _shared_key(names: set[str]) -> str | None:

@@ -19,8 +19,10 @@ _BATCH_BYTES = 8 << 20
 _BATCH_ROWS = 10_000
 
 
-def read_columnar(file: File, request: Request) -> Table:
+def read_columnar(file: File, request: Request) -> Table | None:
     """Only the chosen columns are read, so the types of the others do not matter."""
+    if file.format == "orc" and file.location.size() <= len("ORC"):
+        return None  # So Hive writes a file of no rows.
     try:
         with file.open() as stream:
             opened = _open(stream, file)

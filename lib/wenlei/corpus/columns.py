@@ -81,7 +81,8 @@ def choose(
     for role in ROLES:
         if role in roles and sum(key(n) == key(names[roles[role]]) for n in names) > 1:
             _check_repeated(names, roles[role], role, request, file)
-    if request.needs_labels and "label" not in roles:
+    label = names[roles["label"]] if "label" in roles else ""
+    if request.needs_labels and _is_guessed(label, "label", request):
         _refuse_one_hot(names, sample(), file)
     if "text" not in roles:
         others = [at for at, name in enumerate(own) if name and at not in roles.values()]
@@ -132,16 +133,23 @@ def is_column_name(cell: str, request: Request) -> bool:
     return is_named or column_names.is_usual(cell)
 
 
-def warn_of_rivals(chosen: Columns, request: Request) -> None:
+def warn_of_guesses(chosen: Columns, request: Request) -> None:
     """Say so where the labels or the texts could as well have come from another column."""
     for role in ("text", "label") if request.needs_labels else ("text",):
-        name, remembered = chosen.name(role), (request.trained_on or {}).get(role)
-        is_open = name not in (None, remembered) and not request.given(role)
-        if is_open and (others := column_names.rivals(chosen.names, chosen.roles, role)):
-            request.warn(
-                f"The {role}s are taken from the column {name!r}, and not from "
-                f"{listed(list(map(repr, others)))}. To choose, give --{role}-column."
-            )
+        name = chosen.name(role)
+        if name is None or request.given(role) or name == (request.trained_on or {}).get(role):
+            continue
+        taken = f"The {role}s are taken from the column {name!r}"
+        if others := column_names.rivals(chosen.names, chosen.roles, role):
+            rivals = listed(list(map(repr, others)))
+            request.warn(f"{taken}, and not from {rivals}. To choose, give --{role}-column.")
+        elif column_names.has_usual_ending(name) and _is_guessed(name, role, request):
+            request.warn(f"{taken}, by how its name ends. To choose, give --{role}-column.")
+
+
+def _is_guessed(name: str, role: str, request: Request) -> bool:
+    is_remembered = name == (request.trained_on or {}).get(role)
+    return not (request.given(role) or is_remembered or column_names.is_usual(name))
 
 
 def _refuse_one_hot(names: Sequence[str], sample: Sample, file: str) -> None:

@@ -24,7 +24,7 @@ _TOUTIAO_ROW = re.compile(r"\d+_!_\d+(_!_((?!_!_).)*){3}", re.DOTALL)
 # Signs that make up a longer delimiter, such as |,| or ###, which ends as it begins.
 _LONG_DELIMITER = re.compile(r"([#$%&*+:=@^_|~])[!#$%&*+,:;=@^_|~\t-]{0,7}\1|<[|,;]>")
 _FASTTEXT = "__label__"
-_FASTTEXT_LABELS = re.compile(rf"(?:{_FASTTEXT}[^\s,]+\s*(?:,\s*)?)+")
+_FASTTEXT_LABELS = re.compile(rf"(?:{_FASTTEXT}[^\s,，]+\s*(?:[,，]\s*)?)+")
 
 
 def read_delimited(file: File, request: Request, other_parts: Sequence[File] = ()) -> Table | None:
@@ -62,7 +62,7 @@ def read_delimited(file: File, request: Request, other_parts: Sequence[File] = (
         warn=lambda doubt: request.warn(f"{file.shown}: {doubt}"),
     )
     # A program that quotes some cells would have quoted a text with a delimiter in it.
-    typed = not file.is_part and not any(x.startswith('"') or f'{delimiter}"' in x for x in head)
+    typed = not file.is_part and not _has_quoted_cell(head, delimiter)
     table = grids.read_grid(
         rows, request, file, delimiter, typed, _sample(more, delimiter, file, request)
     )
@@ -86,26 +86,35 @@ def _find_delimiter(head: list[str], file: File, request: Request) -> str | None
         return None
     delimiters = "\t" if request.settings.input_format == "tsv" else _DELIMITERS
     samples = {each: _sample(head, each, file, request) for each in delimiters}
-    headers = {
-        each: grid[at]
+    widths = {len(row) for row in samples.get(",", ())}
+    is_regular = len(widths) == 1 and widths != {1}
+    if file.format == "csv" and is_regular and _has_quoted_cell(head, ","):
+        return ","  # It is what its name says, whatever its cells hold.
+    places = {
+        each: at
         for each, grid in samples.items()
         if (at := grids.find_header(grid, request)) is not None
         # Among plain lines, one that says 内容 is a document, unless it is the first.
         and (at == 0 or len(grid[at]) > 1 or file.format != "text")
     }
-    named = sorted(headers, key=lambda each: -len(columns.named_roles(headers[each], request)))
-    found = next((each for each in named if len(headers[each]) > 1), None) or next(
-        (
-            x
-            for x, grid in samples.items()
-            if x not in headers and _is_table(grid, x, file, request)
-        ),
-        None,
+    # The earliest header wins, since a later one may be that of a table pasted into a cell.
+    headers = {each: samples[each][at] for each, at in places.items()}
+    named = sorted(
+        places, key=lambda x: (places[x], -len(columns.named_roles(headers[x], request)))
     )
-    _refuse_long_delimiter(head, found, file)
+    if found := next((each for each in named if len(headers[each]) > 1), None):
+        return found
+    headless = (each for each in samples if each not in headers)
+    found = next((x for x in headless if _is_table(samples[x], x, file, request)), None)
+    if not headers:
+        _refuse_long_delimiter(head, found, file)
     if found is None and (file.format != "text" or headers):
         return "\t" if file.format == "tsv" else ","
     return found
+
+
+def _has_quoted_cell(head: list[str], delimiter: str) -> bool:
+    return any(line.startswith('"') or f'{delimiter}"' in line for line in head)
 
 
 def _is_table(grid: Grid, delimiter: str, file: File, request: Request) -> bool:
@@ -134,10 +143,11 @@ def _refuse_long_delimiter(head: list[str], found: str | None, file: File) -> No
     for run in dict.fromkeys(runs):
         # A run of the found delimiter alone is a row of empty cells.
         could_part = found is None or (found in run and run.strip(found))
-        if could_part and sum(run in line for line in lines) >= 0.9 * len(lines):
+        if could_part and run != "__" and sum(run in line for line in lines) >= 0.9 * len(lines):
             raise InputError(
                 f"{file.shown}: its cells seem to be parted by {run!r}. If so, give "
-                f"--delimiter {run!r}. If each line is one text, give --input-format lines."
+                f"--delimiter {run!r}. If not, give the right --delimiter or, for a text on each "
+                "line, --input-format lines."
             )
 
 
@@ -148,13 +158,17 @@ def _split_rows(
     request: Request,
     **options: Any,
 ) -> Iterator[GridRow]:
-    if file.format == "text" and (file.is_part or delimiter == _HIVE):
+    if file.is_from_hive or (delimiter == _HIVE and not file.is_from_spark):
         # Hive quotes nothing, and has its own spelling of null.
         return _line_rows(
             lines(), lambda line: ["" if x == _HIVE_NULL else x for x in line.split(delimiter)]
         )
+    if delimiter == " ":
+        # Texts have spaces of their own, so a line is a label and all the rest.
+        is_last = request.given("label") == "2" or request.given("text") == "1"
+        return _line_rows(lines(), lambda x: x.rsplit(" ", 1) if is_last else x.split(" ", 1))
     limit = 2 * request.settings.max_document_bytes + (1 << 20)
-    return Splitter(lines, delimiter, limit, file.is_part, **options).rows()
+    return Splitter(lines, delimiter, limit, file.is_from_spark, **options).rows()
 
 
 def _sample(head: list[str], delimiter: str, file: File, request: Request) -> Grid:
@@ -200,7 +214,9 @@ def _mostly(lines: list[str], test: Callable[[str], object]) -> bool:
 
 
 def _is_fasttext(line: str) -> bool:
-    return line.startswith(_FASTTEXT) or line.rsplit(maxsplit=1)[-1].startswith(_FASTTEXT)
+    """With more tabs it is a row of a table, which has such a label in one of its cells."""
+    ends = line, line.rsplit(maxsplit=1)[-1]
+    return line.count("\t") < 2 and any(each.startswith(_FASTTEXT) for each in ends)
 
 
 def _read_fasttext(file: File, request: Request, labels_first: bool) -> Table | None:
@@ -208,7 +224,7 @@ def _read_fasttext(file: File, request: Request, labels_first: bool) -> Table | 
 
     def split(line: str) -> list[str]:
         marked = _FASTTEXT_LABELS.findall(line)
-        labels = re.findall(rf"{_FASTTEXT}([^\s,]+)", " ".join(marked))
+        labels = re.findall(rf"{_FASTTEXT}([^\s,，]+)", " ".join(marked))
         if len(set(labels)) > 1 and request.insists_on_labels:
             raise InputError(several_labels(f"{file.shown}: {' '.join(marked).strip()[:80]!r}"))
         cells = [",".join(dict.fromkeys(labels)), _FASTTEXT_LABELS.sub("", line).strip()]

@@ -34,8 +34,8 @@ _SUFFIXES = {
     "zip": "zip",
     "tar": "tar tgz tbz2 txz",
     "compressed": "gz bz2 xz",
-    "binary": "pdf doc docx ppt pptx wps rar 7z zst snappy lz4 deflate avro db exe pkl npy msg "
-    "jpg jpeg png gif bmp webp mp3 mp4 wav",
+    "binary": "pdf doc docx ppt pptx wps rar 7z zst snappy lz4 deflate avro db exe pkl npy "
+    "msg mbox jpg jpeg png gif bmp webp mp3 mp4 wav",
 }
 _FORMATS = {suffix: format for format, all_ in _SUFFIXES.items() for suffix in all_.split()}
 _SYSTEM_NAMES = {"thumbs.db", "desktop.ini", "__macosx", "icon\r", "$recycle.bin", "@eadir"}
@@ -44,8 +44,9 @@ _SYSTEM_PATTERN = re.compile(
     r"|\.(ds_store|localized|fseventsd|directory|git(ignore|attributes|keep)?|svn|hg|idea|vscode"
     r"|venv|cache|ipynb_checkpoints)"
 )
-# How Spark, Hadoop, Hive and Trino name the files of one table.
-_PART_NAME = re.compile(r"part-([mr]-)?\d{5}|\d{6}_\d+(_copy_\d+)?(\.|$)|\d{8}_\d{6}_\d{5}_\w{5}")
+# How Hive and Trino, and then Spark and Hadoop, name the files of one table.
+_HIVE_NAME = r"(0\d{5}_\d+(_copy_\d+)?|\d{8}_\d{6}_\d{5}_[\w-]+)(\.gz|\.bz2)?$"
+_PART_NAME = re.compile(rf"part-([mr]-)?\d{{5}}|{_HIVE_NAME}")
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 FILE_NAME = "file name"
 _GLOB_SIGN = re.compile(r"[*?\[]")
@@ -73,6 +74,14 @@ class File:
     @property
     def is_part(self) -> bool:
         return _PART_NAME.match(self.base_name) is not None
+
+    @property
+    def is_from_hive(self) -> bool:
+        return re.match(_HIVE_NAME, self.base_name) is not None
+
+    @property
+    def is_from_spark(self) -> bool:
+        return self.is_part and re.search(r"[-.]c\d{3}\.", self.base_name) is not None
 
     @property
     def partitions(self) -> dict[str, str | None]:

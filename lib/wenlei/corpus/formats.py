@@ -14,7 +14,7 @@ from wenlei.text.decoding import UnknownEncoding, to_text
 _SIGNATURES = {
     rb"PAR1": "parquet",
     # A stripe of binary data follows, which the name ORCL at the start of a text lacks.
-    rb"ORC(?s:.{0,8})[\x00-\x08\x0e-\x1f]": "orc",
+    rb"ORC(\Z|(?s:.{0,8})[\x00-\x08\x0e-\x1f])": "orc",
     rb"PK\x03\x04": "zip",
     rb"\xd0\xcf\x11\xe0": "excel",
     rb"\x1f\x8b\x08|\xfd7zXZ|BZh\d1AY&SY": "compressed",
@@ -28,13 +28,13 @@ _UNREAD_SIGNATURES = {
     rb"SQLite format": "SQLite",
     rb"\x28\xb5\x2f\xfd": "Zstandard",
     rb"%PDF": "PDF",
-    rb"From \S+ +\w{3} \w{3} ": "mbox",
+    rb"From \S+ +\w{3} \w{3} (?s:.*)\nFrom \S+ +\w{3} \w{3} ": "mbox",
 }
 _WORKBOOK_MEMBER = re.compile(rb"\[Content_Types\]|xl/|docProps/")
 _PAGE = re.compile(r"\s*(<!--.{0,999}?-->\s*)?<(!doctype\s+html|html)[\s>]", re.I | re.DOTALL)
 # Lines of HTML fragments open with these, and are documents like any others.
 _INLINE_HTML = "a|b|br|div|em|font|h[1-6]|i|img|li|ol|p|section|span|strong|table|u|ul"
-_XML = re.compile(rf"\s*<(\?xml|!|(?!(?:{_INLINE_HTML})\b)[a-z][\w:.-]*[\s>])", re.IGNORECASE)
+_FIRST_TAG = re.compile(r"\s*<(\?xml|!|[^\W\d][\w:.-]*)([^<>]*)>(\s*\n)?")
 _MOST_COMPRESSIONS = 4
 _FORMATS_READ = "CSV, TSV, JSON, Excel, Parquet, ORC, text files, or a zip or tar archive of them"
 
@@ -45,7 +45,7 @@ def identified(file: File, request: Request, unpacker: Unpacker) -> File:
     if file.format in ARCHIVES or (file.format == "parquet" and not file.location.is_local):
         return file
     for _ in range(_MOST_COMPRESSIONS):
-        head = file.head(1 << 12)
+        head = file.head(1 << 16)
         if (format := signed_format(head)) != "compressed":
             break
         file = unpacker.decompress(file)
@@ -64,16 +64,22 @@ def signed_format(head: bytes) -> str | None:
     return _first_match(_SIGNATURES, head)
 
 
-def is_binary_table(head: bytes) -> bool:
+def holds_rows(head: bytes) -> bool:
     """Whether these bytes start a file of rows, in a format that is read or one that is not."""
     unread = _first_match(_UNREAD_SIGNATURES, head)
-    return signed_format(head) in ("parquet", "orc") or unread not in (None, "PDF", "mbox")
+    return signed_format(head) in ("parquet", "orc") or unread not in (None, "PDF")
 
 
 def is_xml(text: str) -> bool:
     """Whether a text is XML that is no web page."""
-    is_markup = _XML.match(text) and re.search(r"</[\w:.-]+>|/>|<\?xml", text)
-    return bool(is_markup) and not re.search(r"<(html|body)[\s>]", text, re.IGNORECASE)
+    first = _FIRST_TAG.match(text)
+    if first is None or re.search(r"<html[\s>]", text, re.IGNORECASE):
+        return False
+    name, attributes, is_alone = first.groups()
+    if re.fullmatch(_INLINE_HTML, name, re.IGNORECASE) and not is_alone:
+        return False
+    # A text may open with a note such as <转载>, which nothing closes.
+    return "=" in attributes or re.search(r"</[\w:.-]+>|/>", text) is not None
 
 
 def refusal_of_xml(file: File) -> InputError:

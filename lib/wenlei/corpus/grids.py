@@ -53,7 +53,10 @@ def read_grid(
         header, at = None, _title_rows(grid, [number for number, _ in head])
         if at:
             request.warn(f"{file.shown}: lines up to {head[at - 1][0]} are taken for a title.")
-        head, chosen = head[at:], _guess_columns(grid[at:], more, request, file)
+        head, chosen = (
+            head[at:],
+            _guess_columns(grid[at:], more, request, file, is_sheet=not delimiter),
+        )
         if typed and delimiter in (",", ";") and _may_be_clauses(grid, chosen, request):
             raise InputError(
                 f"{file.shown}: each line may be one text with {delimiter!r} in it, or several "
@@ -115,10 +118,12 @@ def _header_score(grid: Grid, at: int, request: Request) -> int:
     row, below = grid[at], grid[at + 1 :]
     if len(row) > _MAX_COLUMNS or any(len(cell) > _MAX_NAME_LENGTH for cell in row):
         return 0
-    likely = sum(_is_likely_name(cell, request) for cell in row)
-    if likely > 1 and not _comes_again_as_data(row, grid):
+    likely = sum(_is_likely_name(cell, request) for cell in set(row))
+    is_first = all(_width(above) < _width(row) for above in grid[:at])
+    if likely > 1 and is_first and not _comes_again_as_data(row, grid):
         return likely
-    known = [place for place, cell in enumerate(row) if columns.is_column_name(cell, request)]
+    names = {cell for cell in set(row) if columns.is_column_name(cell, request)}
+    known = [place for place, cell in enumerate(row) if cell in names]
     if len(known) != 1:
         return len(known)
     # One known name may be data: 评论 is a class of news, and 内容 a whole line of a list.
@@ -174,7 +179,9 @@ def _title_rows(grid: Grid, numbers: Sequence[int]) -> int:
     """How many rows of one cell stand above a table with no header, and nowhere in it."""
     count = next((at for at, row in enumerate(grid) if _width(row) != 1), 0)
     table = grid[count:]
-    if not 0 < count <= _MAX_TITLE_ROWS or any(len(row) == 1 for row in table):
+    # A long table may end in a footer.
+    body = table[:-1] if len(table) > 10 else table
+    if not 0 < count <= _MAX_TITLE_ROWS or any(len(row) == 1 for row in body):
         return 0
     if numbers[count] > numbers[count - 1] + 1 and not any(_width(row) == 1 for row in table):
         return count  # An empty row sets it apart.
@@ -185,10 +192,12 @@ def _title_rows(grid: Grid, numbers: Sequence[int]) -> int:
     return 0 if any(starts_with_text or x in firsts or x.isdecimal() for x in padded) else count
 
 
-def _guess_columns(own: Grid, more: Grid, request: Request, file: File) -> Columns:
+def _guess_columns(own: Grid, more: Grid, request: Request, file: File, is_sheet: bool) -> Columns:
     """With no header, the longest column is the text, and the one that repeats is the label."""
-    width = max(_headless_width([*own, *more]), 1)
-    own, more = ([row for row in rows if _width(row) == width] for rows in (own, more))
+    # A sheet pads all its rows to the longest. In a text file, an empty last cell is a cell.
+    size = _width if is_sheet else len
+    width = _headless_width([size(row) for row in (*own, *more) if row])
+    own, more = ([row for row in rows if size(row) == width] for rows in (own, more))
     grid = [*own, *more]
     names = [*(str(at + 1) for at in range(width)), *file.partitions]
     roles = columns.named_roles(names, request)
@@ -240,14 +249,13 @@ def _may_be_clauses(grid: Grid, chosen: Columns, request: Request) -> bool:
     return False
 
 
-def _headless_width(grid: Grid) -> int:
+def _headless_width(widths: list[int]) -> int:
     """Rows of many lengths have unquoted delimiters in a final text: the short ones are right."""
-    counts = Counter(len(row) for row in grid if row)
-    if max(counts.values(), default=0) >= 0.6 * counts.total():
-        return usual_width(grid)
-    return min(
-        (n for n in counts if counts[n] >= 0.15 * counts.total()), default=min(counts, default=0)
-    )
+    counts = Counter(max(width, 1) for width in widths)
+    for least in (0.6, 0.15, 0):
+        if common := [width for width in counts if counts[width] >= least * len(widths)]:
+            return min(common)
+    return 1
 
 
 def _starts_with_names(grid: Grid, roles: dict[str, int]) -> bool:
@@ -261,6 +269,9 @@ def _starts_with_names(grid: Grid, roles: dict[str, int]) -> bool:
         heads_numbers = any(not top and all(rest) for top, *rest in digits)
         return length <= 20 and (heads_numbers or length < min(12, median(lengths) / 3))
     first, *labels = (row[roles["label"]] for row in grid)
+    labels = [label for label in labels if label]
+    if not (first and labels):
+        return False
     is_alone = first not in labels and len(set(labels)) < len(labels)
     is_only_word = not first.isdigit() and all(label.strip("-").isdigit() for label in labels)
     return is_only_word or (is_alone and length <= min(20, 0.6 * median(lengths)))

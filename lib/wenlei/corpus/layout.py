@@ -78,7 +78,8 @@ def _take_file_per_class(layout: Layout, folders: list[Listing], request: Reques
     listed = [*layout.tables, *(file for folder in folders for file in folder.files)]
     files = [file for file in listed if not (classes.is_note(file) or _is_side_file(file))]
     is_open = not request.given("label") and request.settings.input_format in (None, "lines")
-    if not is_open or len(files) < 2 or len({file.folder for file in files}) > 1:
+    is_flat = len({file.folder for file in files}) == 1
+    if not is_open or len(files) < 2 or not (is_flat or request.settings.input_format):
         return False
     if not all(are_plain_lines(file, request) for file in _some(files)):
         return False
@@ -177,7 +178,7 @@ def _tables_among(
     tables += texts if request.describes_tables else _text_tables(texts, request, in_classes)
     if not texts and not tables:
         # Among these, the first that is not read is refused by the name of its format.
-        tables = [file for file in _some(files) if formats.is_binary_table(_start(file))]
+        tables = [file for file in _some(files) if formats.holds_rows(_start(file))]
     is_stray = len(texts) <= _MAX_STRAY_FILES and not any(file.folders for file in texts)
     if not tables or (len(tables) < len(texts) / 2 and not is_stray):
         return None
@@ -232,8 +233,9 @@ def _looks_like_table(file: File) -> bool:
 
 def _is_marked_table(head: bytes) -> bool:
     """Whether these bytes start a binary table, JSON Lines, fastText's lines or Hive's text."""
-    is_hive = b"\x01" in head.partition(b"\n")[0] and b"\0" not in head
-    return formats.is_binary_table(head) or head.startswith((b'{"', b"__label__")) or is_hive
+    first = head.partition(b"\n")[0]
+    has_marks = (b"\x01" in first and b"\0" not in head) or b"__label__" in first
+    return formats.holds_rows(head) or head.startswith(b'{"') or has_marks
 
 
 def _lines(head: bytes) -> list[str]:

@@ -1,54 +1,70 @@
 """E-mail messages: the subject is the title, and the body is the text."""
 
+import codecs
 import email
-import email.policy
 import re
 from contextlib import suppress
 from email.errors import HeaderParseError
 from email.header import decode_header
-from email.message import EmailMessage
+from email.message import Message
 
 from wenlei.errors import InputError
 from wenlei.text.decoding import codec_named, to_text
 
 _HEADERS = re.compile(rb"(?:From .*\n)?(?:[!-9;-~]+:.*\n(?:[ \t].*\n)*)+")
+_USUAL_HEADERS = {b"from", b"to", b"subject", b"date", b"received", b"message-id", b"content-type"}
+# Mailers fill these in whatever the text is.
+_DEFAULT_CODECS = ("ascii", "iso8859-1")
 
 
 def is_mail(head: bytes) -> bool:
     """Whether a file opens with the headers of a message, as files in a mail folder do."""
-    found = _HEADERS.match(head)
+    found = _HEADERS.match(head.removeprefix(codecs.BOM_UTF8))
     names = set(re.findall(rb"(?m)^([!-9;-~]+):", found[0].lower())) if found else set()
-    return b"from" in names and bool(names & {b"subject", b"date", b"received"})
+    return len(names & _USUAL_HEADERS) > 1
 
 
 def subject_and_body(data: bytes, encoding: str | None) -> tuple[str, str]:
-    """The plain body if there is one, or else the HTML. Attachments are left out."""
-    message = email.message_from_bytes(data, policy=email.policy.default)
-    assert isinstance(message, EmailMessage)
-    part, text = message.get_body(("plain", "html")), ""
-    if part is not None:
-        encoding = _known(part.get_content_charset()) or encoding
-        text = to_text(bytes(part.get_payload(decode=True) or b""), encoding)
-    # The library's own decoding knows only GB2312, where much mail so labelled is in GBK.
+    """The first plain part that has text, or else the first in HTML. Files are left out."""
+    message = email.message_from_bytes(data.removeprefix(codecs.BOM_UTF8))
+    parts = [part for part in message.walk() if not (part.is_multipart() or part.get_filename())]
+    # A message that claims to have parts and marks none is all text.
+    texts = [part for part in parts if part.get_content_maintype() in ("text", "multipart")]
+    texts.sort(key=lambda part: part.get_content_subtype() == "html")
+    bodies = ((_payload(part), part.get_content_charset()) for part in texts)
+    body, declared = next((pair for pair in bodies if pair[0].strip()), (b"", None))
     raw = next((value for name, value in message.raw_items() if name.lower() == "subject"), "")
-    subject = to_text(re.sub(r"\r?\n", "", raw).encode(errors="surrogateescape"), encoding)
+    subject = re.sub(r"\r?\n", "", raw).encode(errors="surrogateescape")
+    return _subject(subject, body, declared, encoding), _decoded(body, declared, encoding)
+
+
+def _payload(part: Message) -> bytes:
+    """Some corpora have decoded their bodies, and kept the header that says base64."""
+    is_base64 = str(part.get("content-transfer-encoding")).strip().lower() == "base64"
+    if is_base64 and not str(part.get_payload()).isascii():
+        del part["content-transfer-encoding"]
+    payload = part.get_payload(decode=True)
+    return payload if isinstance(payload, bytes) else b""
+
+
+def _subject(raw: bytes, body: bytes, declared: str | None, encoding: str | None) -> str:
+    if not raw.isascii():
+        # A subject is too short to tell its encoding by, which is that of the body.
+        return _decoded(raw + b"\n" + body[:1000], declared, encoding).partition("\n")[0]
     with suppress(HeaderParseError):
-        subject = "".join(_decoded(*word) for word in decode_header(subject))
-    return subject, text
+        words = decode_header(raw.decode())
+        return "".join(x if isinstance(x, str) else _decoded(x, name, None) for x, name in words)
+    return raw.decode()
 
 
-def _decoded(word: bytes | str, charset: str | None) -> str:
-    if isinstance(word, str):
-        return word
-    # `decode_header` gives the text between encoded words in this form.
-    return (
-        to_text(word, _known(charset)) if charset else word.decode("raw-unicode-escape", "replace")
-    )
+def _decoded(data: bytes, declared: str | None, encoding: str | None) -> str:
+    """Text by the user's `encoding`, or else by the `declared` one if that fits the bytes."""
+    if declared and not encoding and not _is_chinese_utf8(data):
+        with suppress(InputError):
+            encoding = None if (codec := codec_named(declared)) in _DEFAULT_CODECS else codec
+    return to_text(data, encoding)
 
 
-def _known(charset: str | None) -> str | None:
-    """A declared encoding, unless it is unknown or the default that mailers fill in."""
-    with suppress(InputError):
-        if charset and (codec := codec_named(charset)) != "ascii":
-            return codec
-    return None
+def _is_chinese_utf8(data: bytes) -> bool:
+    text = data[:1000].decode(errors="replace")
+    return "\ufffd" not in text[:-1] and re.search("[\u4e00-\u9fff]{2}", text) is not None

@@ -11,7 +11,7 @@ from wenlei.column_names import ROLES, Named
 from wenlei.corpus import files, parquet, staging
 from wenlei.corpus.archives import Unpacker
 from wenlei.corpus.columnar import read_columnar
-from wenlei.corpus.columns import Columns, Request, warn_of_rivals
+from wenlei.corpus.columns import Columns, Request, warn_of_guesses
 from wenlei.corpus.delimited import read_delimited
 from wenlei.corpus.documents import read_documents
 from wenlei.corpus.files import File
@@ -69,13 +69,14 @@ def plan(
 class Plan:
     """The inputs of one command. Close it once the documents are no longer needed.
 
-    `columns` has the source column of each role, `local_paths` what workers must be able to see,
-    `skipped` the files and sheets that were not read, `doubts` what else the user should know,
-    and `parts` the converted rows.
+    `columns` has the source column of each role, `names` all columns of the first table,
+    `local_paths` what workers must be able to see, `skipped` the files and sheets that were not
+    read, `doubts` what else the user should know, and `parts` the converted rows.
     """
 
     def __init__(self, inputs: Sequence[str], request: Request, keep_blank: bool) -> None:
         self.columns: dict[str, str | None] = dict.fromkeys(ROLES)
+        self.names: Sequence[str] = ()
         self.local_paths: list[str] = []
         self.skipped: list[str] = []
         self.parts: list[Location] = []
@@ -200,7 +201,8 @@ class Plan:
 
     def _note(self, chosen: Columns) -> None:
         self.columns = {role: self.columns[role] or chosen.name(role) for role in ROLES}
-        warn_of_rivals(chosen, self._request)
+        self.names = self.names or chosen.names
+        warn_of_guesses(chosen, self._request)
 
     def _doubt(self, message: str) -> None:
         if message not in self.doubts and len(self.doubts) < _MOST_DOUBTS:

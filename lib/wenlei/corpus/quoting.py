@@ -7,6 +7,7 @@ of several characters.
 """
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import chain
@@ -118,19 +119,20 @@ class Splitter:
             return False
         rows = [line.rstrip("\r\n").split(self._delimiter) for line in filled]
         known = {row[0], row[-1]} | self._ends
-        labels = [x for each in rows for x in (each[0], each[-1]) if x in known and x.strip()]
-        # Tab-separated values need not quote at all, so there both readings are valid. Such
-        # corpora have no header, and their class names come again in the lines between quotes.
-        is_bare = not (self._has_header or self._by_spark)
-        names_classes = is_bare and sum(not label.isdecimal() for label in labels) > 1
-        if self._delimiter not in ",;" and (names_classes or not self._is_valid):
+        has_labels = any(_are_labels([each[end] for each in rows], known) for end in (0, -1))
+        is_prose = self._delimiter in ",;"
+        if not (is_prose or self._is_valid):
             return True
-        if len(labels) > 1:
+        # Tab-separated values need not quote at all, so there both readings are valid. Corpora of
+        # that kind have no header, and a label on each of the lines between the quotes.
+        are_rows = has_labels and not (is_prose or self._has_header or self._by_spark)
+        if has_labels:
+            how = "as rows with two stray quotes" if are_rows else "as one row with a quoted cell"
+            other = "give the file a header" if are_rows else "remove those quotes"
             self._warn(
-                f"lines {lines[0][0]} to {lines[-1][0]} are one row, because they lie between "
-                "quotes. If they are several, remove those quotes."
+                f"lines {lines[0][0]} to {lines[-1][0]} are read {how}. If that is wrong, {other}."
             )
-        return False
+        return are_rows
 
     def _split(self, line: str, is_open: bool) -> _Split | None:
         has_escape = '\\"' in line or "\\\\" in line
@@ -159,6 +161,13 @@ class Splitter:
         return backslashed < doubled or (backslashed == doubled and self._by_spark)
 
 
+def _are_labels(values: list[str], known: set[str]) -> bool:
+    """Whether each value is a `known` one or comes again, and two at least are known."""
+    counts = Counter(values)
+    are_usual = all(x.strip() and (x in known or counts[x] > 1) for x in counts)
+    return are_usual and sum(value in known for value in values) > 1
+
+
 def _split(line: str, delimiter: str, quoted: re.Pattern[str], is_open: bool) -> _Split | None:
     """None if something other than a delimiter follows a closing quote."""
     # Files that were joined end to end have byte order marks inside.
@@ -170,7 +179,7 @@ def _split(line: str, delimiter: str, quoted: re.Pattern[str], is_open: bool) ->
             cells.append(
                 text.replace('""', '"') if quoted is _DOUBLED else _ESCAPE.sub(r"\1", text)
             )
-            at = found.end() if delimiter[0] != " " else found.end(1) + 1
+            at = found.end(1) + 1 if delimiter[0] == " " else found.end()
             if found[2] is None:
                 return _Split(cells, True, has_bare_quote)
         else:

@@ -1,6 +1,7 @@
 """JSON Lines and JSON arrays."""
 
 import json
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any
@@ -42,9 +43,11 @@ def read_json(file: File, request: Request) -> Table | None:
 def _as_table(records: _Records, request: Request, file: File) -> Table:
     # Writers leave out the keys of null values, so only the whole file shows its columns.
     first_with: dict[tuple[str, ...], int] = {}
+    shapes: Counter[tuple[str, ...]] = Counter()
     for at, record in records():
         if isinstance(record, dict):
-            first_with.setdefault(tuple(record), at)
+            first_with.setdefault(keys := tuple(record), at)
+            shapes[keys] += 1
     names = list(dict.fromkeys(name for keys in first_with for name in keys))
     if not names:
         raise InputError(f'{file.shown}: expected records such as {{"label": ..., "text": ...}}.')
@@ -54,28 +57,37 @@ def _as_table(records: _Records, request: Request, file: File) -> Table:
         return {at: [each[x] for each in head if x in each] for at, x in enumerate(names)}
 
     chosen = columns.choose(names, request, file.shown, list(file.partitions), sample)
-    _refuse_renamed_keys(first_with, chosen, request, file)
+    _refuse_renamed_keys(shapes, first_with, chosen, request, file)
     if not request.insists_on_labels and any(is_several(x.get(chosen.name("label"))) for x in head):
         chosen = chosen.without("label")
     return Table(chosen, typed_rows(records(), chosen, request, file))
 
 
 def _refuse_renamed_keys(
-    first_with: dict[tuple[str, ...], int], chosen: Columns, request: Request, file: File
+    shapes: Counter[tuple[str, ...]],
+    first_with: dict[tuple[str, ...], int],
+    chosen: Columns,
+    request: Request,
+    file: File,
 ) -> None:
     """Stop where some records have a role's values under another key, which would go unread."""
     for role in ("text", "title", "label") if request.needs_labels else ("text", "title"):
         name = chosen.name(role)
         if name is None or request.given(role):
             continue
-        rivals = column_names.rivals(chosen.names, chosen.roles, role)
-        usual = {rival for rival in rivals if column_names.is_usual(rival, role)}
-        instead = usual - {other for keys in first_with if name in keys for other in keys}
-        for keys, at in first_with.items():
-            if other := next((each for each in keys if each in instead), None):
+        for other in column_names.rivals(chosen.names, chosen.roles, role):
+            alone = [keys for keys in shapes if other in keys and name not in keys]
+            together = sum(rows for keys, rows in shapes.items() if other in keys and name in keys)
+            # A key that mostly stands beside this one is another column, and not its stand-in.
+            if (
+                column_names.is_usual(other, role)
+                and sum(map(shapes.__getitem__, alone)) > together
+            ):
+                first = next(at for keys, at in first_with.items() if name in keys)
                 raise InputError(
-                    f"{file.shown}: line {at} has the key {other!r} where others have {name!r}. "
-                    f"Give all records the same keys, or read just one with --{role}-column."
+                    f"{file.shown}: line {first_with[alone[0]]} has the key {other!r} where line "
+                    f"{first} has {name!r}. Give all records the same keys, or read just one "
+                    f"with --{role}-column."
                 )
 
 

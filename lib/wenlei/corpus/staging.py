@@ -1,7 +1,6 @@
 """Writing the rows of every format but Parquet as Parquet, which Spark reads on all cores."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, count
@@ -11,12 +10,15 @@ import pyarrow.parquet as pq
 
 from wenlei.column_names import ROLES
 from wenlei.corpus.rows import Cells, Table, Unusable
+from wenlei.labels import canonical_labels
 from wenlei.storage import Location
 
 # Spark divides a file between cores by row groups, and reads no more than one at a time.
 _GROUP_CHARACTERS = 1 << 19
 _GROUP_ROWS = 10_000
 _PART_BYTES = 128 << 20
+# How Hive and MySQL export a missing value.
+_DATABASE_NULL = "\\N"
 
 
 def field_names(keep: Sequence[str]) -> list[str]:
@@ -82,20 +84,20 @@ def _row_groups(tables: Iterable[Table], schema: pa.Schema) -> Iterator[pa.Recor
 def staged_rows(table: Table) -> Iterator[Cells]:
     """A table's rows, with their cells in the order of `field_names`."""
     roles, kept = [table.columns.roles.get(role) for role in ROLES], table.columns.kept
+    label_at = ROLES.index("label")
     for source, cells in table.rows:
         if isinstance(cells, Unusable):
             yield [None, None, None, cells.text, source, cells.reason.value, *(None for _ in kept)]
         else:
             row = [None if at is None else cells[at] for at in roles]
+            if row[label_at] == _DATABASE_NULL:
+                row[label_at] = None
             yield [*row, source, None, *[cells[at] for at in kept]]
 
 
 def _batch(rows: list[Cells], schema: pa.Schema) -> pa.RecordBatch:
-    columns: dict[str, Cells] = dict(zip(schema.names, zip(*rows, strict=True), strict=True))
-    # macOS stores an accent apart from its letter, which would make two classes of one.
-    composed = {x: x and unicodedata.normalize("NFC", x) for x in set(columns["label"])}
-    columns["label"] = [composed[label] for label in columns["label"]]
-    return pa.RecordBatch.from_arrays(list(map(_strings, columns.values())), schema=schema)
+    columns = dict(zip(schema.names, map(_strings, zip(*rows, strict=True)), strict=True))
+    return pa.record_batch({**columns, "label": canonical_labels(columns["label"])}, schema=schema)
 
 
 def _strings(values: Cells) -> pa.Array:

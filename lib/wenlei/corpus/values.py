@@ -48,7 +48,7 @@ def typed_rows(
 def is_several(value: Any) -> bool:
     """Whether a value is more than one label. A list of one is not."""
     if isinstance(value, list):
-        return len(value) > 1 or any(isinstance(each, list | dict) for each in value)
+        return any(isinstance(each, list | dict) or each != value[0] for each in value)
     return isinstance(value, dict)
 
 

@@ -3,13 +3,20 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from itertools import chain
 
 from wenlei.errors import InputError, several_labels
 from wenlei.settings import MOST_CLASSES
 
 # Up to so many classes of one document may be a few examples, and are quick to learn anyway.
 _MOST_LONE_CLASSES = 20
-_SEPARATORS = ("|", ",;，；", "、", "/", "+", "&", " \t\n")
+# With so many classes, one of two or three documents is an id that was repeated.
+_MOST_TINY_CLASSES = 500
+# No class has one of these in its name, other than between the levels of a taxonomy.
+_BARS = "|｜\x02"
+_SEPARATORS = (_BARS, ",;，；", "、", "/", "+", "&", "#", " \t\n")
+# A list of strings that was written as text, and PaddleNLP's list of a class and its child.
+_LIST = re.compile(r"""\[(["']).*\1, ?\1.*\1\]|([^,]+),\2##.*""")
 # What stands around each label where a list was written as text, as in ['a', 'b'].
 _LIST_SIGNS = " []{}()'\""
 
@@ -29,26 +36,35 @@ def check_number(class_sizes: Mapping[str, int]) -> None:
 def check_not_ids(class_sizes: Mapping[str, int]) -> None:
     """Refuse labels of which most documents have one to themselves."""
     alone, documents = sum(size == 1 for size in class_sizes.values()), sum(class_sizes.values())
-    if alone > max(_MOST_LONE_CLASSES, documents / 2):
+    is_spread = _MOST_TINY_CLASSES < len(class_sizes) > documents / 3
+    if alone > max(_MOST_LONE_CLASSES, documents / 2) or is_spread:
         raise InputError(
-            f"{alone:,} of {documents:,} documents have a label that no other has, as if the "
-            "labels were ids. Is --label-column right? To train on one example for each class, "
-            "give --validation 0."
+            f"The {documents:,} documents have {len(class_sizes):,} different labels, as if the "
+            "labels were ids. Is --label-column right? To train on one or two examples of each "
+            "class, give --validation 0."
         )
+
+
+def same_numbers(labels: Iterable[str]) -> list[str]:
+    """Labels such as 1.0 that stand beside the 1 which pandas may have turned into them."""
+    names = set(labels)
+    return sorted(x for x in names if re.fullmatch(r"-?\d+\.0", x) and x[:-2] in names)
 
 
 def check_single(labels: Iterable[str]) -> None:
     """Refuse labels that are proved to be lists: one is made up of others, or reorders another."""
     names = sorted(labels)
-    for separators in _SEPARATORS:
-        if combined := _first_combination(names, re.compile(f"[{re.escape(separators)}]")):
-            raise InputError(
-                f"{several_labels(f'The label {combined!r}')} If it is the name of one class, "
-                "give --label-separator none."
-            )
+    lists = (name for name in names if _LIST.fullmatch(name))
+    combinations = (_first_combination(names, separators) for separators in _SEPARATORS)
+    if combined := next(filter(None, chain(lists, combinations)), None):
+        raise InputError(
+            f"{several_labels(f'The label {combined!r}')} If it is the name of one class, "
+            "give --label-separator none."
+        )
 
 
-def _first_combination(labels: list[str], separator: re.Pattern[str]) -> str | None:
+def _first_combination(labels: list[str], separators: str) -> str | None:
+    separator = re.compile(f"[{re.escape(separators)}]")
     parts = {
         label: tuple(filter(None, (part.strip(_LIST_SIGNS) for part in separator.split(label))))
         for label in labels
@@ -57,7 +73,11 @@ def _first_combination(labels: list[str], separator: re.Pattern[str]) -> str | N
     lists: dict[str, set[tuple[str, ...]]] = defaultdict(set)
     for own in filter(None, parts.values()):
         lists[min(own)].add(own)
+    firsts = {own[0] for own in parts.values() if own}
     for label, own in parts.items():
+        # In a taxonomy, no class stands both at the top and below another.
+        if separators == _BARS and firsts.intersection(own[1:]).difference(own[:1]):
+            return label
         if len(whole := set(own)) > 1:
             within = (x for part in whole for x in lists[part] if x != own and whole.issuperset(x))
             if whole == set().union(*within):

@@ -56,7 +56,7 @@ class Classifier(_Params, Learner):
             raise InputError(_NEED_NUMBERS)
         label = label.cast("double").cast("string")
         with VectorCorpus(self, dataset, "featuresCol", label, asked.seed) as corpus:
-            check_classes(corpus)
+            check_classes(corpus, asked)
             corpus.classes = _up_to_largest(corpus.classes)
             settings, classes = tuning.with_defaults(asked, corpus.size), len(corpus.classes)
             sample = corpus.sample(settings.sample_size)

@@ -48,7 +48,7 @@ class TermSelector(_Params, Learner):
         columns = F.lit(""), label_column(self, dataset)[0], self._tokens(dataset)
         documents = dataset.select(*columns).toDF("id", "label", "tokens")
         with Corpus(documents.where("label is not null"), _TokenCounter) as corpus:
-            check_classes(corpus)
+            check_classes(corpus, settings)
             table = term_table(corpus, TermFilter.of(settings, ())._replace(lone_ids=False))
             return TermSelectorModel._of(require_terms(select(table, settings)).vocabulary)
 

@@ -19,7 +19,7 @@ from wenlei.ml.stage import Fitted, Learner, State, Tables, reach_hadoop
 from wenlei.ml.vectors import dense_vectors
 from wenlei.ml.word_lists import WithWordLists
 from wenlei.model import answers, layout, versions
-from wenlei.model.model import Model
+from wenlei.model.model import Model, lacks_titles
 from wenlei.settings import AnswerSettings, TrainSettings
 from wenlei.spark.cells import is_blank
 from wenlei.spark.corpus import Corpus
@@ -142,8 +142,7 @@ class TextClassifierModel(_Params, Fitted):
             stage.setParams(titleCol=None)
         if title and not stage._title_name(dataset):
             warnings.warn(
-                f"The model was trained with titles from the column {title!r}, and this DataFrame "
-                "has none, which lowers accuracy. Set titleCol to their column, or to None.",
+                f"{lacks_titles(title)} Set titleCol to their column, or to None.",
                 stacklevel=4,
             )
         return stage

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from wenlei.column_names import find_roles
+from wenlei.column_names import are_titled, find_roles
 from wenlei.errors import InputError, listed
 from wenlei.model import answers, layout, versions
 from wenlei.model.model import Model, Scored, lacks_titles
@@ -85,13 +85,16 @@ class Classifier:
             table: Any = texts
             text, title = _text_and_title(names, self.model)
             texts, titles = table[text], table[title] if title and titles is None else titles
+        elif _is_one_row(texts, self.model):
+            raise TypeError("texts is one row of a table; pass frame.iloc[[n]] or its text")
         bodies = _as_array(texts, "texts")
-        trained_title = self.model.columns.get("title")
-        if trained_title and titles is None and (names or len(bodies) > _A_FEW_TEXTS):
-            warnings.warn(f"{lacks_titles(trained_title)} Pass them as `titles`.", stacklevel=3)
         heads = (
             pa.nulls(len(bodies), pa.string()) if titles is None else _as_array(titles, "titles")
         )
+        if self.model.title_column and (names or len(bodies) > _A_FEW_TEXTS):
+            sampled = heads.slice(0, 1000).to_pylist()
+            if sampled and not are_titled(sum(map(bool, sampled)), len(sampled)):
+                warnings.warn(lacks_titles(self.model.title_column), stacklevel=3)
         if len(heads) != len(bodies):
             raise InputError(f"There are {len(bodies):,} texts but {len(heads):,} titles.")
         return (scored for _, scored in answers.in_slices(self.model, heads, bodies))
@@ -107,6 +110,11 @@ def _column_names(texts: Any) -> list[Any]:
         return list(texts.column_names)
     # Asked of the type, since a pandas Series has its index's values as attributes.
     return list(texts.columns) if hasattr(type(texts), "columns") else []
+
+
+def _is_one_row(texts: Any, model: Model) -> bool:
+    """Whether this is a pandas Series whose index holds a table's column names."""
+    return hasattr(texts, "iloc") and (model.columns.get("text") or "text") in texts.index
 
 
 def _text_and_title(names: list[Any], model: Model) -> tuple[Any, Any]:
@@ -131,6 +139,8 @@ def _as_array(strings: Strings, name: str) -> pa.Array:
         if strings.type in (pa.string(), pa.large_string()):
             return strings if isinstance(strings, pa.Array) else strings.combine_chunks()
         strings = strings.to_pylist()
+    if _column_names(strings):
+        raise TypeError(f"{name} must be one column, and a table has several of that name")
     if isinstance(strings, str | bytes):
         raise TypeError(f"{name} must be a list of strings; put a single one in brackets")
     return string_array(

@@ -2,9 +2,10 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
+from wenlei.errors import listed
 from wenlei.learn import metrics
 from wenlei.settings import GateSettings
 
@@ -24,13 +25,19 @@ class Verdict(NamedTuple):
 
 
 class Comparison(NamedTuple):
-    """The rows of classes that either model knows, and those that just one model gets right."""
+    """The rows of classes that either model knows, and those that just one model gets right.
+
+    `rows_of_current` are of the current model's classes. `lost` has those of its classes that
+    neither the candidate nor the rows have, each with its share of that model's training data.
+    """
 
     rows: int
     wins: int
     losses: int
     candidate: Confusion
     current: Confusion
+    rows_of_current: int
+    lost: dict[str, float]
 
     @property
     def worst_loss(self) -> float:
@@ -40,18 +47,23 @@ class Comparison(NamedTuple):
         return (net + _Z_95 * deviation) / self.rows
 
 
-def compare(outcomes: Outcomes, classes: Collection[str]) -> Comparison:
+def compare(
+    outcomes: Outcomes, new_classes: Collection[str], old_sizes: Mapping[str, int]
+) -> Comparison:
     """Rows of other classes are errors for both models, and would only dilute a difference."""
     candidate: Confusion = Counter()
     current: Confusion = Counter()
     wins = losses = 0
     for (label, new, old), rows in outcomes.items():
-        if label in classes:
+        if label in old_sizes or label in new_classes:
             candidate[label, new] += rows
             current[label, old] += rows
             wins += rows * (new == label != old)
             losses += rows * (old == label != new)
-    return Comparison(candidate.total(), wins, losses, candidate, current)
+    rows_of_current = sum(rows for (label, _), rows in current.items() if label in old_sizes)
+    unseen = old_sizes.keys() - set(new_classes) - {label for label, _ in current}
+    lost = {name: old_sizes[name] / sum(old_sizes.values()) for name in sorted(unseen)}
+    return Comparison(candidate.total(), wins, losses, candidate, current, rows_of_current, lost)
 
 
 def judge(
@@ -81,19 +93,35 @@ def _against_current(comparison: Comparison, settings: GateSettings) -> Verdict:
     )
     if round(old - new, 12) > settings.max_drop:
         return Verdict(False, f"{scored}: beyond the allowed drop of {settings.max_drop}.")
-    if not any(map(_beats_chance, confusions)):
-        return Verdict(
-            False,
-            f"{scored}, but neither does better than chance, so these rows show nothing. "
-            "They need right labels, of two classes or more.",
-        )
-    if comparison.worst_loss > settings.max_drop + _LARGEST_UNSEEN_LOSS:
-        return Verdict(
-            False,
-            f"{scored}, but they are too few to rule out a loss of {comparison.worst_loss:.2f} "
-            "in accuracy. Give more labelled rows.",
-        )
+    # With any drop allowed, there is nothing that the rows would have to rule out.
+    if settings.max_drop < 1 and (doubt := _lack_of_evidence(comparison, settings)):
+        return Verdict(False, f"{scored}, but {doubt}")
     return Verdict(True, f"{scored}: within the allowed drop of {settings.max_drop}.")
+
+
+def _lack_of_evidence(comparison: Comparison, settings: GateSettings) -> str | None:
+    allowed = settings.max_drop + _LARGEST_UNSEEN_LOSS
+    if comparison.rows_of_current < max(settings.min_rows, comparison.rows / 2):
+        return (
+            f"only {comparison.rows_of_current:,} are of the current model's classes. Check how "
+            "the labels are spelled. If the classes have changed, give --max-drop 1."
+        )
+    if sum(comparison.lost.values()) > allowed:
+        return (
+            f"the candidate lacks the classes {listed(list(comparison.lost))}, and so do the rows. "
+            "If they are meant to go, give --max-drop 1."
+        )
+    if not any(map(_beats_chance, (comparison.candidate, comparison.current))):
+        return (
+            "neither does better than chance, so these rows show nothing. "
+            "They need right labels, of two classes or more."
+        )
+    if comparison.worst_loss > allowed:
+        return (
+            f"they are too few to rule out a loss of {comparison.worst_loss:.2f} in accuracy. "
+            "Give more labelled rows."
+        )
+    return None
 
 
 def _beats_chance(confusion: Confusion) -> bool:

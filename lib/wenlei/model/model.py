@@ -25,7 +25,7 @@ def lacks_titles(column: str) -> str:
     """The warning for input without the titles that a model had in this `column`."""
     return (
         f"The model was trained with titles, from the column {column!r}. "
-        "This input has none, which costs accuracy."
+        "This input lacks them, which costs accuracy."
     )
 
 
@@ -82,6 +82,11 @@ class Model(TravelsLight):
     def columns(self) -> dict[str, str | None]:
         """The training data's column for each role. Models of format 1 do not have them."""
         return self.facts.get("columns", {})
+
+    @property
+    def title_column(self) -> str | None:
+        """The training data's column of titles, if most of its rows had one."""
+        return self.columns.get("title") if self.facts.get("titled", True) else None
 
     @cached_property
     def weighting(self) -> Weighting:

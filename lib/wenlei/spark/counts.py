@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
@@ -31,6 +32,8 @@ _PARTS = "bucket int, counts binary"
 _SAMPLE_BUCKETS = 16
 _ENTRIES_PER_TASK = 30_000_000
 _BATCH_TERMS = 100_000
+_FEWEST_FOR_ID_LIKE = 5
+_LETTERS_AND_DIGITS = "[a-z][0-9]|[0-9][a-z]"
 # Every block sends a part to every bucket, and with more the parts would be mostly wrapping.
 _MOST_BUCKETS = 2048
 
@@ -154,6 +157,11 @@ def _within_limits(counted: Contingency, documents: int, wanted: TermFilter) -> 
     if not wanted.lone_ids:
         lone = np.flatnonzero(within & (doc_freq == 1))
         within[lone] = ~could_be_ids(*decode(counted.terms.take(lone)))
+        # A row is often repeated, and the id in it with it.
+        rare = np.flatnonzero(within & (doc_freq < _FEWEST_FOR_ID_LIKE))
+        is_id_like = pc.match_substring_regex(counted.terms.take(rare), _LETTERS_AND_DIGITS)
+        is_long = pc.match_substring_regex(counted.terms.take(rare), "[a-z0-9_]{6}")
+        within[rare] = ~(np.asarray(is_id_like) & np.asarray(is_long))
     return np.flatnonzero(within)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from wenlei.errors import InputError
 from wenlei.learn import fuzzy, metrics, training, tuning
-from wenlei.learn.classes import check_not_ids, check_number, check_single
+from wenlei.learn.classes import check_not_ids, check_number, check_single, same_numbers
 from wenlei.learn.sampling import Sample
 from wenlei.learn.validation import Trial, Validation
 from wenlei.model.model import Calibration, Model, Seen
@@ -32,6 +32,11 @@ def train(
 ) -> Model:
     """`recipe` and `stop_words` are those of `tuning.with_term_defaults(asked)`."""
     check_classes(corpus, asked)
+    if twins := same_numbers(corpus.classes):
+        progress.warn(
+            f"{twins[0]} and {twins[0][:-2]} are two classes, since labels are text. "
+            "If they are one, save the labels as whole numbers."
+        )
     classes = len(corpus.classes)
     settings = tuning.with_defaults(asked, corpus.size)
     with progress.stage("sample"):
@@ -87,12 +92,12 @@ def train(
     )
 
 
-def check_classes(corpus: Corpus, settings: SelectionSettings | None = None) -> None:
-    """Refuse labels that cannot be learnt. `settings` may say that odd ones are meant."""
+def check_classes(corpus: Corpus, settings: SelectionSettings) -> None:
+    """Refuse labels that cannot be learnt, unless `settings` say that they are meant."""
     check_number(corpus.class_sizes)
-    if not (isinstance(settings, TrainSettings) and settings.validation == 0):
+    if isinstance(settings, TrainSettings) and settings.validation > 0:
         check_not_ids(corpus.class_sizes)
-    if settings and settings.label_separator is None:
+    if settings.label_separator is None:
         check_single(corpus.classes)
 
 

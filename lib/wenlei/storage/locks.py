@@ -3,9 +3,10 @@
 import os
 import random
 import re
+import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime, timedelta
 
 from wenlei.storage.location import Location, sortable_name
@@ -23,23 +24,26 @@ def exclusive(folder: Location) -> Iterator[Callable[[], bool]]:
     by a writer that is so slow that the others take it for dead.
     """
     folder.make_dir()
+    with system_lock(folder) as is_held, ExitStack() as stack:
+        yield (lambda: True) if is_held else _lock_file(folder, stack).exists
+
+
+@contextmanager
+def system_lock(folder: Location, wait: bool = True) -> Iterator[bool | None]:
+    """Hold a lock that ends with this process. False: another has it. None: there are no locks."""
     with ExitStack() as stack:
-        if folder.is_local and _flock(folder, stack):
-            yield lambda: True
-        else:
-            yield _lock_file(folder, stack).exists
+        held = None
+        if folder.is_local and sys.platform != "win32":
+            import fcntl
 
-
-def _flock(folder: Location, stack: ExitStack) -> bool:
-    """Take the system's lock, which ends with the process. NFS and Windows have none to give."""
-    with suppress(ImportError, OSError):
-        import fcntl
-
-        descriptor = os.open(folder.path, os.O_RDONLY)
-        stack.callback(os.close, descriptor)
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        return True
-    return False
+            try:
+                descriptor = os.open(folder.path, os.O_RDONLY)
+                stack.callback(os.close, descriptor)
+                fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+                held = True
+            except OSError as error:
+                held = False if isinstance(error, BlockingIOError) else None
+        yield held
 
 
 def _lock_file(folder: Location, stack: ExitStack) -> Location:

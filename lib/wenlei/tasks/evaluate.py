@@ -5,7 +5,7 @@ from typing import Any
 from wenlei.errors import listed
 from wenlei.model import profile
 from wenlei.report.page import render
-from wenlei.tasks.models import open_model, read_for, warn_of_overlap
+from wenlei.tasks.models import open_model, warn_of_missing_titles, warn_of_overlap
 from wenlei.tasks.records import as_json
 from wenlei.tasks.run import Run
 
@@ -14,13 +14,14 @@ def perform(run: Run) -> dict[str, Any]:
     request = run.request
     opened = open_model(run, request.model, request.version)
     run.check_output(request.model)
-    documents = read_for(run, [opened.model], labels="required")
+    documents = run.read(labels="required", trained_on=opened.model.columns)
     from wenlei.spark.prediction import evaluate
 
     output = run.output()
     with run.stage("classify"):
         tally = evaluate(documents, [opened.model])
     run.account(tally.row_counts, output)
+    warn_of_missing_titles(run, opened.model)
     facts = tally.evaluations[0].facts(opened.model)
     if unseen := facts["metrics"]["unseen_classes"]:
         run.warn(f"The model never saw these classes, whose rows count as errors: {listed(unseen)}")

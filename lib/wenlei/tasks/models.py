@@ -1,14 +1,10 @@
 """Opening the model that a command names."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from wenlei.model import layout, profile, versions
 from wenlei.model.model import Model, lacks_titles
 from wenlei.tasks.run import Run
-
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame
 
 _NOTABLE_OVERLAP = 0.05
 
@@ -31,13 +27,10 @@ def open_model(run: Run, folder: str, version: str | None) -> Opened:
     return Opened(folder, stored, layout.from_stored(stored.tables, stored.manifest))
 
 
-def read_for(run: Run, models: Sequence[Model], **options: Any) -> "DataFrame":
-    """`run.read`, by the names of the columns that the first model was trained on."""
-    documents = run.read(trained_on=models[0].columns, **options)
-    for model in models:
-        if (title := model.columns.get("title")) and not run.columns["title"]:
-            run.warn(f"{lacks_titles(title)} If it has them, name them with --title-column.")
-    return documents
+def warn_of_missing_titles(run: Run, model: Model) -> None:
+    if model.title_column and not run.has_titles:
+        advice = "" if run.columns["title"] else " If it has them, give --title-column."
+        run.warn(lacks_titles(model.title_column) + advice)
 
 
 def warn_of_overlap(run: Run, share: float, model: str) -> None:

@@ -7,13 +7,14 @@ from wenlei.model.classifier import Classifier
 from wenlei.model.evaluation import term_drift
 from wenlei.model.model import Model
 from wenlei.settings import AnswerSettings, PredictSettings
-from wenlei.tasks.models import open_model, read_for
+from wenlei.tasks.models import open_model, warn_of_missing_titles
 from wenlei.tasks.run import Run
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, Row
 
 _KEPT = "keep_"
+_ROW_COUNTS = ("read", "rejected", "damaged", "titled")
 
 
 def perform(run: Run) -> dict[str, Any]:
@@ -27,8 +28,8 @@ def perform(run: Run) -> dict[str, Any]:
         rows = [{"text": text, **row} for text, row in zip(request.texts, found, strict=True)]
         return run.record(settings, **facts, predictions=rows)
     run.check_output(request.model)
-    documents = read_for(
-        run, [opened.model], labels="optional", keep=settings.keep, keep_blank=True
+    documents = run.read(
+        "optional", settings.keep, keep_blank=True, trained_on=opened.model.columns
     )
     from pyspark.sql import functions as F
 
@@ -39,15 +40,14 @@ def perform(run: Run) -> dict[str, Any]:
         # A rejected row is not scored. It gets a row of the result, with its reason.
         unscored = {x: F.when(F.col("reason").isNull(), F.col(x)) for x in ("title", "text")}
         documents = documents.withColumns(unscored).withColumnRenamed("reason", "rejection")
+        documents = documents.withColumn("titled", F.col("title") != "")
         answers = predict(documents, opened.model, settings)
         answers = answers.withColumn("reason", F.coalesce("rejection", "reason")).persist()
         run.cleanup.callback(answers.unpersist)
         groups = _totals(answers)
-        counts = {
-            name: sum(row[name] for row in groups) for name in ("read", "rejected", "damaged")
-        }
-        run.account(Counter(counts), output)
-        table = answers.drop("rejection", "damaged", *WORD_COUNTS)
+        run.account(Counter({x: sum(row[x] for row in groups) for x in _ROW_COUNTS}), output)
+        warn_of_missing_titles(run, opened.model)
+        table = answers.drop("rejection", "damaged", "titled", *WORD_COUNTS)
         table = _as_written(table, has_labels=bool(run.columns["label"]))
         if settings.output_format == "csv":
             output.write_csv(table, run.rows["read"], "predictions.csv")
@@ -66,6 +66,7 @@ def _totals(answers: "DataFrame") -> list["Row"]:
         "count(*) as read",
         "count(rejection) as rejected",
         "count_if(damaged) as damaged",
+        "count_if(titled) as titled",
         "sum(words) as words",
         "sum(known_words) as known_words",
     )

@@ -4,10 +4,12 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
+from wenlei.column_names import find_roles
 from wenlei.errors import InputError
 from wenlei.model import gate, versions
+from wenlei.model.model import Model
 from wenlei.settings import GateSettings
-from wenlei.tasks.models import Opened, open_model, read_for, warn_of_overlap
+from wenlei.tasks.models import Opened, open_model, warn_of_missing_titles, warn_of_overlap
 from wenlei.tasks.run import Run
 
 
@@ -54,7 +56,9 @@ def _judge(
         verdict = gate.judge(score, rows, None, settings)
         return {"candidate": score, "rows": rows, **verdict._asdict()}
     models = [each.model for each in (candidate, current) if each]
-    documents = read_for(run, models, labels="required")
+    documents = run.read(labels="required", trained_on=candidate.model.columns)
+    if current:
+        _check_same_columns(run, current.model)
     from wenlei.spark.prediction import evaluate
 
     with run.stage("classify"):
@@ -65,13 +69,31 @@ def _judge(
         facts = each.facts(model)
         overlap = facts["overlap"]["share"]
         found |= {name: facts["metrics"][settings.metric], f"{name}_overlap": overlap}
+        warn_of_missing_titles(run, model)
         warn_of_overlap(run, overlap, f"the {name} model")
     known = {name for model in models for name in model.classes}
     found["rows"] = sum(rows for (label, *_), rows in tally.outcomes.items() if label in known)
-    comparison = gate.compare(tally.outcomes, known) if current else None
-    if comparison:
+    comparison = None
+    if current:
+        new, old = candidate.model.class_sizes, current.model.class_sizes
+        comparison = gate.compare(tally.outcomes, new, old)
         found |= {"wins": comparison.wins, "losses": comparison.losses}
     return found | gate.judge(found["candidate"], found["rows"], comparison, settings)._asdict()
+
+
+def _check_same_columns(run: Run, current: Model) -> None:
+    """The input was read by the candidate's columns, which must not put the other at a loss."""
+    roles = find_roles(run.column_names, {}, current.columns)
+    for role in ("label", "text", "title"):
+        ours = run.column_names[roles[role]] if role in roles else None
+        is_left_out = role == "title" and ours == run.columns["text"]
+        if ours in (None, run.columns[role]) or is_left_out:
+            continue
+        if not run.request.values.get(f"{role}_column"):
+            raise InputError(
+                f"The current model takes its {role}s from the column {ours!r}, and the candidate "
+                f"does not. Say which both are to be judged on, with --{role}-column."
+            )
 
 
 def _publish(

@@ -4,12 +4,13 @@ import os
 import platform
 import time
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from wenlei import __version__
+from wenlei.column_names import are_titled
 from wenlei.config import Group
 from wenlei.corpus.settings import InputSettings
 from wenlei.errors import InputError, listed
@@ -36,6 +37,8 @@ class Run(TerminalProgress):
         self.request = request
         self.cleanup = ExitStack()
         self.columns: dict[str, str | None] = {}
+        self.column_names: Sequence[str] = ()
+        self.has_titles = False
         self.rows: dict[str, Any] = {"read": 0, "used": 0, "rejected": 0}
         self._started, self._clock = datetime.now(UTC), time.perf_counter()
         self._spark: SparkSession | None = None
@@ -103,7 +106,7 @@ class Run(TerminalProgress):
         above_output = request.output and str(Location.of(request.output).resolved().parent)
         written = request.model if request.command == "train" else above_output
         check_workers(spark, planned.local_paths, written=written)
-        self.columns = planned.columns
+        self.columns, self.column_names = planned.columns, planned.names
         if taken := [f"{role} = {name}" for role, name in self.columns.items() if name]:
             self.say("Columns: " + ", ".join(taken))
         if planned.skipped:
@@ -115,6 +118,7 @@ class Run(TerminalProgress):
     def account(self, counts: Counter[str], output: "Output | None" = None) -> None:
         """Check the counts, fail if too many rows were rejected, and list those in `output`."""
         self.rows = self.ledger.settle(counts, self.request.settings(InputSettings).max_rejected)
+        self.has_titles = are_titled(counts["titled"], self.rows["used"])
         if rejected := self.rows["rejected"]:
             if output:
                 output.write_table(self.ledger.rejected, rejected, "_rejected")

@@ -13,12 +13,12 @@ import os
 import re
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from itertools import count
 
 from wenlei.signals import uninterrupted
 from wenlei.storage import Location, sortable_name
+from wenlei.storage.locks import system_lock
 from wenlei.storage.scratch import remove_with_scratch
 
 RECORD = "_run.json"
@@ -46,12 +46,12 @@ class Attempt:
 
     def begin(self) -> None:
         self._target.parent.make_dir()
-        with _locked(self._target.parent):
+        with system_lock(self._target.parent):
             self._tidy(committed=False)
             if self.staging.is_local:
                 remove_with_scratch(self.staging.path)
             self._match_target()
-            self._alive.enter_context(_locked(self.staging))
+            self._alive.enter_context(system_lock(self.staging))
         (self.staging / _CLAIM).write_bytes(b"")
 
     def commit(self, record: bytes) -> None:
@@ -62,7 +62,7 @@ class Attempt:
         copies = self._target.is_object_store
         if not copies:
             (self.staging / RECORD).write_bytes(record)
-        with _locked(self._target.parent), uninterrupted():
+        with system_lock(self._target.parent), uninterrupted():
             # The target may have been made, or its permissions changed, since the run began.
             self._match_target()
             self._swap_in(self._sealed())
@@ -116,7 +116,7 @@ class Attempt:
         deadline = time.monotonic() + _PATIENCE_SECONDS
         for folder, attempt, state in self._leftovers():
             # Another attempt may be tidying too, and a failure here harms no result.
-            with _locked(folder, wait=False) as free, suppress(OSError):
+            with system_lock(folder, wait=False) as free, suppress(OSError):
                 ended = committed and attempt <= self._name if free is None else free
                 if state == "whole" and free is not False and (ended or not self._target.exists()):
                     while free is None and folder.exists() and time.monotonic() < deadline:
@@ -183,24 +183,6 @@ def _inventory(folder: Location) -> dict[str, int]:
         return {**json.loads(content)["wenlei"], INVENTORY: len(content), _CLAIM: 0}
     except (ValueError, KeyError, TypeError):
         return {}
-
-
-@contextmanager
-def _locked(folder: Location, wait: bool = True) -> Iterator[bool | None]:
-    """Hold a lock that ends with this process. False: another has it. None: there are no locks."""
-    with ExitStack() as stack:
-        held = None
-        if folder.is_local and sys.platform != "win32":
-            import fcntl
-
-            try:
-                descriptor = os.open(folder.path, os.O_RDONLY)
-                stack.callback(os.close, descriptor)
-                fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-                held = True
-            except OSError as error:
-                held = False if isinstance(error, BlockingIOError) else None
-        yield held
 
 
 def _exchange(one: Location, other: Location) -> bool:

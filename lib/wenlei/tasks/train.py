@@ -31,7 +31,7 @@ def perform(run: Run) -> dict[str, Any]:
             run.ledger.rejected_sources()
         )
     model = train(corpus, recipe, stop_words, asked, run)
-    model = replace(model, facts={**model.facts, "columns": run.columns})
+    model = replace(model, facts={**model.facts, "columns": run.columns, "titled": run.has_titles})
     classes = profile.class_profiles(model)
     with run.stage("save"), versions.writing(request.model) as writer:
         names = {"path": request.model, "version": writer.next_name}

@@ -12,9 +12,10 @@ from wenlei.text.codepoints import Texts
 from wenlei.text.kernels import kernel, step
 from wenlei.text.normalise import NEWLINE, SPACE
 
-_AT_SIGNS = ("@", "#", "艾特", "at")
+_AT_SIGNS = ("@", "#", "艾特", "at", "&")
 _CHAT_CUES = (
     *("微信", "薇信", "威信", "徽信", "v信", "微号", "v号", "加微", "加薇", "加v", "+v", "v:"),
+    *("加我", "加下我"),
     *("vx", "wx", "weixin", "wechat", "whatsapp", "telegram", "skype"),
     *("钉钉", "旺旺", "抖音号", "快手号", "小红书号"),
 )
@@ -31,6 +32,8 @@ _DOMAIN = "(?:com|cn|net|org|edu|gov|info|biz|top|xyz|vip|io|me|cc|co|hk|tw|mo|s
 _PROVIDER = "(?:qq|163|126|139|sina|sohu|gmail|foxmail|hotmail|outlook|yahoo)"
 _ADDRESS = (
     rf"{_MAILBOX}(?:{_AT}{_HOST}(?:{_DOT}{_HOST}){{0,3}}{_DOT}{_DOMAIN}"
+    rf"|(?: ?@ ?|#)(?:{_HOST}|[\u4e00-\u9fff]{{1,8}}) ?[.。] ?(?:[a-z]{{2,6}}|中国)"
+    rf"|&{_PROVIDER}{_DOT}{_DOMAIN}"
     rf"| ?@ ?{_PROVIDER}(?!\.[a-z]))(?![a-z0-9])"
 )
 # What stands between a cue and its id, as in 微信号是：.
@@ -54,7 +57,7 @@ _CONTACT = re.compile(
 )
 # Letters with digits or an underscore, unless they have the form of E1024, ORA-00942 or 0x8007.
 _ID_LIKE = re.compile(
-    r"(?<![a-z0-9_-])(?!(?:[a-z]|err|error|[a-z]+-)\d+(?![a-z0-9_-])|0x)"
+    r"(?<![a-z0-9_-])(?!(?:[a-z]\d{1,5}|(?:err|error|[a-z]+-)\d+)(?![a-z0-9_-])|0x)"
     r"(?=[0-9_-]*[a-z])(?=[a-z-]*[0-9_])[a-z0-9_-]{6,}"
 )
 

@@ -4,6 +4,7 @@ import codecs
 import io
 import re
 from collections.abc import Callable, Iterable
+from itertools import islice
 from typing import BinaryIO, TextIO
 
 from wenlei.errors import InputError
@@ -13,7 +14,8 @@ _SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "cp950"}
 # The detector's answers that can hold Chinese. On a few bytes it also names Greek or Thai pages.
 _CHINESE = {"GB18030": "gb18030", "BIG5": "cp950", "UTF-16": "utf-16", "UTF-32": "utf-32"}
 _SAMPLE_BYTES = 1 << 20
-_POOL_BYTES = 1 << 14
+_TWO_BYTE_CODECS = ("gb18030", "cp950")
+_MOST_SAMPLES = 200
 _ASCII = bytes(range(128))
 # The detector is slow on GB18030, and sure of it after 256 bytes that are not ASCII.
 _ENOUGH = re.compile(rb"(?:[\x00-\x7f]*+[\x80-\xff]){256}")
@@ -44,10 +46,15 @@ def to_text(
 
 
 def shared_codec(samples: Iterable[bytes]) -> str | None:
-    """GB18030 or Big5, judged by all those `samples` together that are not UTF-8."""
-    pool = b"\n".join(x for x in samples if not _decodes(x, "utf-8") and b"\0" not in x)
-    codec = _codec(pool[:_POOL_BYTES], None)
-    return codec if codec in ("gb18030", "cp950") else None
+    """GB18030 or Big5, judged by all those `samples` together that are not UTF-8.
+
+    None if they are too few to tell, or if a tenth of them are clearly in the other one.
+    """
+    others = [x for x in islice(samples, _MOST_SAMPLES) if not (_decodes(x, "utf-8") or b"\0" in x)]
+    codec = _codec(b"\n".join(each[:200] for each in others), None)
+    verdicts = [each for x in others if (each := _codec(x[:200], None)) in _TWO_BYTE_CODECS]
+    is_mixed = sum(each != codec for each in verdicts) > max(len(verdicts) / 10, 1)
+    return codec if codec in _TWO_BYTE_CODECS and not is_mixed else None
 
 
 def open_text(stream: BinaryIO, encoding: str | None = None, newline: str = "") -> TextIO:

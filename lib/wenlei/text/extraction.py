@@ -44,7 +44,7 @@ def extract(markup: str, rules: int, is_page: bool) -> tuple[str, str]:
         markup = _TOKEN.sub(_flattened, markup)
     tree = HTMLTree.parse(markup)
     if is_page and rules != FIRST_RULES:
-        content = _without_opening_links(_main_content(tree), markup)
+        content = _without_opening_links(_main_content(tree), markup, _headline(tree))
     else:
         content = _text(tree, _NOT_CONTENT)
     # A restaurant's page may have all its text under `class="menu"`.
@@ -72,14 +72,22 @@ def _main_content(tree: Any) -> str:
     return _text(tree, _NOT_CONTENT, main_content=main > whole / 2)
 
 
-def _without_opening_links(content: str, markup: str) -> str:
+def _headline(tree: Any) -> str:
+    heading = tree.document.query_selector("h1")
+    return "" if heading is None else " ".join(heading.text.split())
+
+
+def _without_opening_links(content: str, markup: str, headline: str) -> str:
     """Trails such as 首页 > 新闻 > 正文 pass for content, just where words weigh the most."""
     # From the markup, since going through resiliparse's list of links takes quadratic time.
     linked = set(_WORD.findall(" ".join(_LINK_TEXT.findall(markup))))
 
     def is_menu(line: str) -> bool:
         words = _WORD.findall(line)
-        return len(line) <= _LONGEST_MENU_LINE and 2 * sum(w in linked for w in words) >= len(words)
+        # A headline may be a link, or come again as one among the related articles.
+        if words and (line.strip() == headline or len(line) > _LONGEST_MENU_LINE):
+            return False
+        return not words or 2 * sum(word in linked or word == "正文" for word in words) > len(words)
 
     return "\n".join(dropwhile(is_menu, content.split("\n"))) or content
 

@@ -68,6 +68,8 @@ def _roles(rules: int) -> np.ndarray:
     if rules != FIRST_RULES:
         for first, last in (map(ord, pair) for pair in _SYMBOLS):
             roles[first : last + 1] |= _NUMBER_GAP
+        # The words for a dash, a dot and a space.
+        roles[list(map(ord, "杠点空格"))] |= _NUMBER_GAP
     return roles
 
 
