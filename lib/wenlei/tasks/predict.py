@@ -1,5 +1,6 @@
 """`wenlei predict`: a row of answers for each input row, or for a few texts without Spark."""
 
+import warnings
 from collections import Counter
 from typing import TYPE_CHECKING, Any
 
@@ -23,7 +24,10 @@ def perform(run: Run) -> dict[str, Any]:
     facts = {"model": opened.facts(), "threshold": opened.model.threshold(settings)}
     if not request.inputs:
         classifier = Classifier(opened.model, opened.stored.name)
-        found = classifier.answers(request.texts, **request.settings(AnswerSettings).as_dict())
+        with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
+            found = classifier.answers(request.texts, **request.settings(AnswerSettings).as_dict())
+        for warning in caught:
+            run.warn(str(warning.message))
         run.rows.update(read=len(found), used=len(found))
         rows = [{"text": text, **row} for text, row in zip(request.texts, found, strict=True)]
         return run.record(settings, **facts, predictions=rows)
