@@ -162,7 +162,9 @@ def check_demo(result):
 def check_train(result):
     model = wenlei.load(option(result.argv, "--model"))
     assert model.version not in result.versions_before
-    assert result.accuracy(model.predict(result.later["text"], result.later["title"])) > LEAST_ACCURACY
+    assert (
+        result.accuracy(model.predict(result.later["text"], result.later["title"])) > LEAST_ACCURACY
+    )
 
 
 def check_evaluate(result):

@@ -10,10 +10,16 @@ from typing import Any
 from wenlei.corpus import columns, grids
 from wenlei.corpus.columns import Request
 from wenlei.corpus.files import FILE_NAME, File
-from wenlei.corpus.grids import Grid
+from wenlei.corpus.headers import find_header
 from wenlei.corpus.lines import OVERLONG, first_lines, read_lines
 from wenlei.corpus.quoting import Splitter
 from wenlei.corpus.rows import GridRow, Reason, Table, Unusable
+from wenlei.corpus.samples import (
+    SAMPLE_ROWS,
+    Grid,
+    label_like,
+    usual_width,
+)
 from wenlei.errors import InputError, several_labels
 
 _HIVE, _HIVE_NULL = "\x01", "\\N"
@@ -33,10 +39,10 @@ def read_delimited(file: File, request: Request, other_parts: Sequence[File] = (
     A short file is judged together with the `other_parts` that the same job wrote.
     """
     head = first_lines(file, request)
-    filled = [line for line in head[: grids.SAMPLE_ROWS] if not line.isspace()]
+    filled = [line for line in head[:SAMPLE_ROWS] if not line.isspace()]
     # Under a header, the cells may hold anything.
     top = [re.split("[\t,;]", line.strip()) for line in filled[:1]]
-    is_open = not request.describes_tables and grids.find_header(top, request) is None
+    is_open = not request.describes_tables and find_header(top, request) is None
     if is_open and _mostly(filled, _TOUTIAO_ROW.fullmatch):
         # Id, class number, class name, headline and keywords, which may be the longer.
         request = request.defaulting(id_column="1", label_column="3", text_column="4", header="no")
@@ -44,7 +50,7 @@ def read_delimited(file: File, request: Request, other_parts: Sequence[File] = (
         return grids.read_grid(rows, request, file, _TOUTIAO)
     if is_open and _mostly(filled, _is_fasttext):
         return _read_fasttext(file, request, _mostly(filled, lambda x: x.startswith(_FASTTEXT)))
-    more = _lines_of_parts(other_parts, request, grids.SAMPLE_ROWS - len(filled))
+    more = _lines_of_parts(other_parts, request, SAMPLE_ROWS - len(filled))
     delimiter = request.settings.delimiter or _find_delimiter([*head, *more], file, request)
     if delimiter is None:
         rows = _line_rows(read_lines(file, request), lambda line: [line])
@@ -58,7 +64,7 @@ def read_delimited(file: File, request: Request, other_parts: Sequence[File] = (
         delimiter,
         file,
         request,
-        has_header=grids.find_header(_sample(head, delimiter, file, request), request) is not None,
+        has_header=find_header(_sample(head, delimiter, file, request), request) is not None,
         warn=lambda doubt: request.warn(f"{file.shown}: {doubt}"),
     )
     # A program that quotes some cells would have quoted a text with a delimiter in it.
@@ -93,7 +99,7 @@ def _find_delimiter(head: list[str], file: File, request: Request) -> str | None
     places = {
         each: at
         for each, grid in samples.items()
-        if (at := grids.find_header(grid, request)) is not None
+        if (at := find_header(grid, request)) is not None
         # Among plain lines, one that says 内容 is a document, unless it is the first.
         and (at == 0 or len(grid[at]) > 1 or file.format != "text")
     }
@@ -131,12 +137,12 @@ def _is_table(grid: Grid, delimiter: str, file: File, request: Request) -> bool:
     # Many reviews open with the same few words and a comma, which then look like labels.
     if file.format == "text" and not (expected or request.given("label") or request.keep):
         return False
-    return len(split) >= 0.9 * len(grid) and bool(grids.label_like(split, grids.usual_width(split)))
+    return len(split) >= 0.9 * len(grid) and bool(label_like(split, usual_width(split)))
 
 
 def _refuse_long_delimiter(head: list[str], found: str | None, file: File) -> None:
     """Stop where the same run of signs is in every row, and no other delimiter explains it."""
-    lines = [line for line in head[: grids.SAMPLE_ROWS] if not line.isspace()]
+    lines = [line for line in head[:SAMPLE_ROWS] if not line.isspace()]
     if len(lines) < 3 or file.is_part:
         return
     runs = (run[0] for line in lines[:2] for run in islice(_LONG_DELIMITER.finditer(line), 20))
@@ -176,7 +182,7 @@ def _sample(head: list[str], delimiter: str, file: File, request: Request) -> Gr
         cells for _, cells in _split_rows(lambda: head, delimiter, file, request, has_header=False)
     )
     filled = (row for row in rows if not isinstance(row, Unusable) and any(map(str.strip, row)))
-    return list(islice(filled, grids.SAMPLE_ROWS))
+    return list(islice(filled, SAMPLE_ROWS))
 
 
 def _lines_of_parts(parts: Sequence[File], request: Request, wanted: int) -> list[str]:
@@ -190,7 +196,7 @@ def _lines_of_parts(parts: Sequence[File], request: Request, wanted: int) -> lis
 
 def _line_end(head: list[str]) -> str:
     """Where rows end in a line feed, a lone carriage return is text: pandas does not quote it."""
-    unquoted = re.sub(r'"[^"]*"?', "", "".join(head[: grids.SAMPLE_ROWS]))
+    unquoted = re.sub(r'"[^"]*"?', "", "".join(head[:SAMPLE_ROWS]))
     returns, feeds = unquoted.count("\r") - unquoted.count("\r\n"), unquoted.count("\n")
     return "" if head and head[0].endswith("\r") and returns > feeds else "\n"
 

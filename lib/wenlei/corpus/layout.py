@@ -5,12 +5,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from wenlei.corpus import classes, columns, formats, grids, table_formats
+from wenlei.corpus import classes, columns, formats, table_formats
 from wenlei.corpus.archives import Unpacker
 from wenlei.corpus.columns import Request
 from wenlei.corpus.delimited import are_plain_lines
 from wenlei.corpus.files import ARCHIVES, TABLES, File, Listing
 from wenlei.corpus.mail import is_mail
+from wenlei.corpus.samples import (
+    label_like,
+    usual_width,
+)
 from wenlei.errors import InputError
 
 _SIDE_NAMES = re.compile(
@@ -215,7 +219,7 @@ def _is_no_document(file: File, request: Request) -> bool:
     grid = [line.split("\t") for line in _lines(head)]
     if _is_marked_table(head) or len(columns.named_roles(grid[0], request)) > 1:
         return True
-    if len(grid) >= _MANY_ROWS or grids.label_like(grid, grids.usual_width(grid)):
+    if len(grid) >= _MANY_ROWS or label_like(grid, usual_width(grid)):
         raise InputError(
             f"{file.shown} may be a table, or one document in a class folder. "
             "Give --input-format tsv or --input-format documents."

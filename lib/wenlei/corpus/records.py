@@ -7,11 +7,14 @@ from itertools import islice
 from typing import Any
 
 from wenlei import column_names
-from wenlei.corpus import columns, grids
+from wenlei.corpus import columns
 from wenlei.corpus.columns import Columns, Request
 from wenlei.corpus.files import File
 from wenlei.corpus.lines import OVERLONG, first_lines, read_lines
 from wenlei.corpus.rows import Reason, Table, Unusable
+from wenlei.corpus.samples import (
+    SAMPLE_ROWS,
+)
 from wenlei.corpus.values import is_several, typed_rows
 from wenlei.errors import InputError
 from wenlei.text.decoding import to_text
@@ -51,7 +54,7 @@ def _as_table(records: _Records, request: Request, file: File) -> Table:
     names = list(dict.fromkeys(name for keys in first_with for name in keys))
     if not names:
         raise InputError(f'{file.shown}: expected records such as {{"label": ..., "text": ...}}.')
-    head = [each for _, each in islice(records(), grids.SAMPLE_ROWS) if isinstance(each, dict)]
+    head = [each for _, each in islice(records(), SAMPLE_ROWS) if isinstance(each, dict)]
 
     def sample() -> columns.Sample:
         return {at: [each[x] for each in head if x in each] for at, x in enumerate(names)}
