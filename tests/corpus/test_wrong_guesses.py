@@ -57,10 +57,51 @@ def test_a_pasted_table_does_not_choose_the_delimiter(pairs, tmp_path, header):
     assert pairs(tmp_path / "a.csv") == rows
 
 
-def test_stray_quotes_between_numbered_classes(pairs, write):
+def test_a_numbered_list_in_a_tsv_with_no_header_is_no_rows(pairs, tmp_path):
+    rows = [(str(at % 3 + 1), text) for at, (_, text) in enumerate(ROWS)]
+    rows[4:6] = ("1", "如下：\n1\t太难吃\n2\t很慢"), ("2", "表格：\nlabel,text\n1,好")
+    pd.DataFrame(rows).to_csv(tmp_path / "a.tsv", sep="\t", header=False, index=False)
+    assert pairs(tmp_path / "a.tsv") == rows
+
+
+@pytest.mark.parametrize("index", [True, False])
+def test_the_numbers_that_pandas_heads_columns_with_are_no_row(pairs, tmp_path, index):
     rows = [(str(at % 2), text) for at, (_, text) in enumerate(ROWS)]
-    rows[4], rows[9] = ("0", '"好球'), ("1", '屏幕是27"')
+    pd.DataFrame(rows).to_csv(tmp_path / "a.csv", index=index)
+    assert pairs(tmp_path / "a.csv") == rows
+
+
+def test_a_tab_in_every_text_does_not_choose_the_delimiter(pairs, write):
+    rows = [(label, f"问题\t{text}") for label, text in ROWS]
+    assert pairs(write("a.csv", lines(rows, ","))) == rows
+
+
+@pytest.mark.parametrize("delimiter", ["||", ",|", "|$", "\t|\t", "_!_"])
+def test_a_long_delimiter_is_never_split_in_the_middle(pairs, write, delimiter):
+    rows = [(str(at), str(at % 2), f"{text},很好", "客服", "") for at, (_, text) in enumerate(ROWS)]
+    path = write("a.txt", lines(rows, delimiter))
+    with pytest.raises(InputError, match="give --delimiter"):
+        pairs(path, label_column="2")
+    assert pairs(path, label_column="2", delimiter=delimiter) == [row[1:3] for row in rows]
+
+
+@pytest.mark.parametrize(("title", "order"), [("新闻数据导出\t", -1), ("评论内容", 1)])
+def test_a_title_that_is_padded_or_named_like_a_column(pairs, write, title, order):
+    path = write("a.tsv", f"{title}\n" + lines((row[::order] for row in ROWS), "\t"))
+    assert pairs(path, labels="optional") == ROWS
+
+
+def test_a_text_that_is_a_column_name_is_no_header(pairs, write):
+    rows = [ROWS[0], ("财经", "评论"), *ROWS[2:]]
     assert pairs(write("a.tsv", lines(rows, "\t"))) == rows
+
+
+@pytest.mark.parametrize("name", ["测试文本", "Test_A", "dev"])
+def test_a_split_under_a_longer_name_is_no_class(read, write, tmp_path, name):
+    for folder in ("体育", "财经", name):
+        write(f"c/{folder}/1.txt", "正文")
+    with pytest.raises(InputError, match=f"folder {name} looks like a split"):
+        read(tmp_path / "c")
 
 
 def test_masked_names_under_a_header_are_no_delimiter(pairs, write):

@@ -27,7 +27,7 @@ _SPLIT = re.compile(
 # A name that is such a word and no more. 测试 and training alone may well be classes.
 _ONLY_SPLIT = re.compile(
     rf"(?!(training|development)$)({_ENGLISH_SPLIT}[ _-]?)+(set|data|corpus|\d+)?"
-    rf"|{_CHINESE_SPLIT}(集|数据|语料|样本|數據|語料)",
+    rf"|{_CHINESE_SPLIT}(集|数据|语料|样本|文本|文件|數據|語料)",
     re.IGNORECASE,
 )
 _LONGEST_CLASS_NAME = 20
@@ -95,12 +95,17 @@ def check(documents: list[tuple[str | None, File]], shown: str, request: Request
         return
     if all(map(_SPLIT.search, names)) or {"训练", "测试"} <= set(names):
         raise _parts_of_a_corpus(names, shown)
-    if splits := [name for name in names if _ONLY_SPLIT.fullmatch(name)]:
+    # Among Chinese classes, any name that opens with the English word stands out.
+    in_chinese = 2 * sum(name.isascii() for name in names) < len(names)
+    doubted = [name for name in names if _SPLIT.match(name)]
+    if splits := [x for x in doubted if _ONLY_SPLIT.fullmatch(x) or (in_chinese and x.isascii())]:
         raise InputError(
             f"{shown}: the folder {splits[0]} looks like a split of the corpus, not a class. Name "
             "the class folders, or one split that holds them. If it is a class, give "
             "--input-format documents."
         )
+    for name in filter(_SPLIT.fullmatch, doubted):
+        request.warn(f"The folder {name} is taken for a class, and not for a split of the corpus.")
 
 
 def named_after_classes(files: Sequence[File], request: Request, shown: str) -> list[File] | None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from wenlei.corpus import columns, grids
@@ -29,6 +29,8 @@ _TOUTIAO = "_!_"
 _TOUTIAO_ROW = re.compile(r"\d+_!_\d+(_!_((?!_!_).)*){3}", re.DOTALL)
 # Signs that make up a longer delimiter, such as |,| or ###, which ends as it begins.
 _LONG_DELIMITER = re.compile(r"([#$%&*+:=@^_|~])[!#$%&*+,:;=@^_|~\t-]{0,7}\1|<[|,;]>")
+# Two or more of the signs that delimiters are made of, such as ,| or |$.
+_MIXED_DELIMITER = re.compile(r"[\t,;|$@^~]{2,8}")
 _FASTTEXT = "__label__"
 _FASTTEXT_LABELS = re.compile(rf"(?:{_FASTTEXT}[^\s,，]+\s*(?:[,，]\s*)?)+")
 
@@ -43,7 +45,7 @@ def read_delimited(file: File, request: Request, other_parts: Sequence[File] = (
     # Under a header, the cells may hold anything.
     top = [re.split("[\t,;]", line.strip()) for line in filled[:1]]
     is_open = not request.describes_tables and find_header(top, request) is None
-    if is_open and _mostly(filled, _TOUTIAO_ROW.fullmatch):
+    if is_open and _is_toutiao(filled):
         # Id, class number, class name, headline and keywords, which may be the longer.
         request = request.defaulting(id_column="1", label_column="3", text_column="4", header="no")
         rows = _line_rows(read_lines(file, request), lambda line: line.split(_TOUTIAO))
@@ -92,10 +94,6 @@ def _find_delimiter(head: list[str], file: File, request: Request) -> str | None
         return None
     delimiters = "\t" if request.settings.input_format == "tsv" else _DELIMITERS
     samples = {each: _sample(head, each, file, request) for each in delimiters}
-    widths = {len(row) for row in samples.get(",", ())}
-    is_regular = len(widths) == 1 and widths != {1}
-    if file.format == "csv" and is_regular and _has_quoted_cell(head, ","):
-        return ","  # It is what its name says, whatever its cells hold.
     places = {
         each: at
         for each, grid in samples.items()
@@ -103,20 +101,32 @@ def _find_delimiter(head: list[str], file: File, request: Request) -> str | None
         # Among plain lines, one that says 内容 is a document, unless it is the first.
         and (at == 0 or len(grid[at]) > 1 or file.format != "text")
     }
-    # The earliest header wins, since a later one may be that of a table pasted into a cell.
     headers = {each: samples[each][at] for each, at in places.items()}
-    named = sorted(
-        places, key=lambda x: (places[x], -len(columns.named_roles(headers[x], request)))
+    # The earliest header wins, since a later one may be that of a table pasted into a cell.
+    best = sorted(places, key=lambda x: (places[x], -len(columns.named_roles(headers[x], request))))
+    candidates = chain(
+        _delimiter_of_suffix(head, samples, file),
+        (each for each in best if len(headers[each]) > 1),
+        (x for x in samples if x not in headers and _is_table(samples[x], x, file, request)),
     )
-    if found := next((each for each in named if len(headers[each]) > 1), None):
-        return found
-    headless = (each for each in samples if each not in headers)
-    found = next((x for x in headless if _is_table(samples[x], x, file, request)), None)
-    if not headers:
-        _refuse_long_delimiter(head, found, file)
+    found = next(candidates, None)
+    has_header = found in headers if found else bool(headers)
+    _refuse_long_delimiter(head, found, has_header, file, request)
     if found is None and (file.format != "text" or headers):
         return "\t" if file.format == "tsv" else ","
     return found
+
+
+def _delimiter_of_suffix(head: list[str], samples: dict[str, Grid], file: File) -> Iterator[str]:
+    """A file is what its name says, whatever its cells hold, if that makes a regular table."""
+    delimiter = {"csv": ",", "tsv": "\t"}.get(file.format, "")
+    grid = samples.get(delimiter, [])
+    widths = set(map(len, grid))
+    # Commas in the texts of a table with another delimiter can be regular by chance.
+    if len(widths) == 1 and (width := widths.pop()) > 1:
+        is_sure = delimiter == "\t" or _has_quoted_cell(head, delimiter)
+        if is_sure or (len(grid) >= 10 and label_like(grid, width)):
+            yield delimiter
 
 
 def _has_quoted_cell(head: list[str], delimiter: str) -> bool:
@@ -140,16 +150,28 @@ def _is_table(grid: Grid, delimiter: str, file: File, request: Request) -> bool:
     return len(split) >= 0.9 * len(grid) and bool(label_like(split, usual_width(split)))
 
 
-def _refuse_long_delimiter(head: list[str], found: str | None, file: File) -> None:
+def _refuse_long_delimiter(
+    head: list[str], found: str | None, has_header: bool, file: File, request: Request
+) -> None:
     """Stop where the same run of signs is in every row, and no other delimiter explains it."""
     lines = [line for line in head[:SAMPLE_ROWS] if not line.isspace()]
     if len(lines) < 3 or file.is_part:
         return
-    runs = (run[0] for line in lines[:2] for run in islice(_LONG_DELIMITER.finditer(line), 20))
+    # A run of the found delimiter alone may be empty cells, unless the user counts the cells.
+    counts_cells = any((request.given(role) or "").isdecimal() for role in ("text", "label"))
+    tops = lines[: 1 if has_header else 2]
+    runs = [each[0] for line in tops for each in islice(_LONG_DELIMITER.finditer(line), 20)]
+    runs += [each[0] for line in tops if found and (each := _MIXED_DELIMITER.search(line))]
     for run in dict.fromkeys(runs):
-        # A run of the found delimiter alone is a row of empty cells.
-        could_part = found is None or (found in run and run.strip(found))
-        if could_part and run != "__" and sum(run in line for line in lines) >= 0.9 * len(lines):
+        if run == "__" or (found and not run.strip(found) and not (counts_cells and found == "|")):
+            continue
+        # Commas that only come after the run are those of a text.
+        in_prose = found in (",", ";") and not has_header
+        starts = [
+            line.partition(found)[0] if found and found not in run else line for line in lines
+        ]
+        could_part = found is None or found in run or in_prose
+        if could_part and sum(run in start for start in starts) >= 0.9 * len(lines):
             raise InputError(
                 f"{file.shown}: its cells seem to be parted by {run!r}. If so, give "
                 f"--delimiter {run!r}. If not, give the right --delimiter or, for a text on each "
@@ -217,6 +239,13 @@ def _unpadded(row: tuple[str, Sequence[str | None] | Unusable]) -> tuple[str, li
 
 def _mostly(lines: list[str], test: Callable[[str], object]) -> bool:
     return 2 * sum(bool(test(line)) for line in lines) > len(lines)
+
+
+def _is_toutiao(lines: list[str]) -> bool:
+    """Whether most lines have its five cells, of which the third is a class."""
+    rows = [line.split(_TOUTIAO) for line in lines if _TOUTIAO_ROW.fullmatch(line)]
+    is_class = 2 in label_like(rows, 3) or len({x[2] for x in rows}) == len({x[1] for x in rows})
+    return 2 * len(rows) > len(lines) and is_class
 
 
 def _is_fasttext(line: str) -> bool:

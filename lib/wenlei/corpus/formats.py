@@ -73,7 +73,7 @@ def holds_rows(head: bytes) -> bool:
 def is_xml(text: str) -> bool:
     """Whether a text is XML that is no web page."""
     first = _FIRST_TAG.match(text)
-    if first is None or re.search(r"<html[\s>]", text, re.IGNORECASE):
+    if first is None or re.search(r"<html[\s>]", text.partition("<![CDATA[")[0], re.IGNORECASE):
         return False
     name, attributes, is_alone = first.groups()
     if re.fullmatch(_INLINE_HTML, name, re.IGNORECASE) and not is_alone:

@@ -43,7 +43,9 @@ def read_grid(
     if at is None:
         header, at = None, title_rows(grid, [number for number, _ in head])
         if at:
-            request.warn(f"{file.shown}: lines up to {head[at - 1][0]} are taken for a title.")
+            request.warn(
+                f"{file.shown}: lines up to {head[at - 1][0]} are taken for a title or a header."
+            )
         head, chosen = (
             head[at:],
             guess_columns(grid[at:], more, request, file, is_sheet=not delimiter),

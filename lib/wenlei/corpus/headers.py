@@ -69,12 +69,17 @@ def _header_score(grid: Grid, at: int, request: Request) -> int:
         return likely
     names = {cell for cell in set(row) if columns.is_column_name(cell, request)}
     known = [place for place, cell in enumerate(row) if cell in names]
+    if at == 0 and len(row) == 1 and row[0].isascii() and likely:
+        known = [0]
     if len(known) != 1:
         return len(known)
     # One known name may be data: 评论 is a class of news, and 内容 a whole line of a list.
-    comes_again = any(o != row and o[known[0] : known[0] + 1] == [row[known[0]]] for o in grid)
+    comes_again = _comes_again_as_data(row, grid)
     follows_data = sum(filled_width(above) >= filled_width(row) for above in grid[:at]) > 2
-    too_narrow = filled_width(row) == 1 and at > 0 and usual_width(below) > 1
+    width = usual_width(below)
+    # At the top, one cell above wider rows heads texts with delimiters in them, or is a title.
+    is_table = bool(label_like(below, width)) and all(len(each) == width for each in below)
+    too_narrow = filled_width(row) == 1 and width > 1 and (at > 0 or is_table)
     return 0 if comes_again or follows_data or too_narrow else 1
 
 

@@ -23,19 +23,23 @@ _STRAY_LABELS = 0.1
 
 def title_rows(grid: Grid, numbers: Sequence[int]) -> int:
     """How many rows of one cell stand above a table with no header, and nowhere in it."""
+    # pandas numbers the columns of a table that has no names for them, after its index.
+    names = grid[0][1:] if grid[0][:1] == [""] else grid[0]
+    if len(names) > 1 and list(names) == list(map(str, range(len(names)))):
+        return 1
     count = next((at for at, row in enumerate(grid) if filled_width(row) != 1), 0)
     table = grid[count:]
     # A long table may end in a footer.
     body = table[:-1] if len(table) > 10 else table
     if not 0 < count <= MAX_TITLE_ROWS or any(len(row) == 1 for row in body):
         return 0
-    if numbers[count] > numbers[count - 1] + 1 and not any(filled_width(row) == 1 for row in table):
-        return count  # An empty row sets it apart.
-    # A spreadsheet pads a title with empty cells. So does a row that lacks all but its first.
-    firsts, seconds = column_values(table, 0), column_values(table, 1)
-    starts_with_text = sum(map(len, firsts)) > sum(map(len, seconds))
+    # A spreadsheet pads a title with empty cells, as it does a row that has only its first.
     padded = [row[0].strip() for row in grid[:count] if len(row) > 1]
-    return 0 if any(starts_with_text or x in firsts or x.isdecimal() for x in padded) else count
+    if not padded:
+        return count
+    is_set_apart = numbers[count] > numbers[count - 1] + 1 or (count == 1 and len(table) >= 10)
+    is_data = any(x in column_values(table, 0) or x.isdecimal() for x in padded)
+    return count if is_set_apart and not is_data and all(filled_width(x) > 1 for x in body) else 0
 
 
 def guess_columns(own: Grid, more: Grid, request: Request, file: File, is_sheet: bool) -> Columns:
@@ -77,7 +81,8 @@ def guess_columns(own: Grid, more: Grid, request: Request, file: File, is_sheet:
     if request.needs_labels and width == 1 and "label" not in roles:
         raise InputError(
             f"{file.shown}: found texts but no labels. Put a tab between each text and its label, "
-            "name another --delimiter, or use a folder or a file for each class."
+            "name another --delimiter, or use a folder for each class. For a file for each class, "
+            "give --input-format lines."
         )
     return columns.complete(names, roles, request, f"{file.shown} (no header in: {first_row})")
 

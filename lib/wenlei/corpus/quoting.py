@@ -119,14 +119,17 @@ class Splitter:
             return False
         rows = [line.rstrip("\r\n").split(self._delimiter) for line in filled]
         known = {row[0], row[-1]} | self._ends
-        has_labels = any(_are_labels([each[end] for each in rows], known) for end in (0, -1))
+        ends = ([each[end] for each in rows] for end in (0, -1))
+        labels = next((values for values in ends if _are_labels(values, known)), [])
         is_prose = self._delimiter in ",;"
         if not (is_prose or self._is_valid):
             return True
         # Tab-separated values need not quote at all, so there both readings are valid. Corpora of
-        # that kind have no header, and a label on each of the lines between the quotes.
-        are_rows = has_labels and not (is_prose or self._has_header or self._by_spark)
-        if has_labels:
+        # that kind have no header, and a class's name on each of the lines between the quotes.
+        # Numbers prove nothing, since a list in a cell has them too.
+        are_names = bool(labels) and not any(map(str.isdecimal, labels))
+        are_rows = are_names and not (is_prose or self._has_header or self._by_spark)
+        if labels:
             how = "as rows with two stray quotes" if are_rows else "as one row with a quoted cell"
             other = "give the file a header" if are_rows else "remove those quotes"
             self._warn(
