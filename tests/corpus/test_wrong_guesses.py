@@ -71,6 +71,13 @@ def test_the_numbers_that_pandas_heads_columns_with_are_no_row(pairs, tmp_path, 
     assert pairs(tmp_path / "a.csv") == rows
 
 
+def test_rows_that_open_with_a_sign_or_a_tag_are_rows(pairs, write):
+    replies = [(label, f"@某人 {text}") for label, text in ROWS]
+    assert pairs(write("a.csv", lines(replies, ","))) == replies
+    marked = [(label, f"<e1>球队</e1>{text}") for label, text in ROWS]
+    assert pairs(write("a.txt", lines((row[::-1] for row in marked), "\t"))) == marked
+
+
 def test_a_tab_in_every_text_does_not_choose_the_delimiter(pairs, write):
     rows = [(label, f"问题\t{text}") for label, text in ROWS]
     assert pairs(write("a.csv", lines(rows, ","))) == rows

@@ -29,8 +29,8 @@ _TOUTIAO = "_!_"
 _TOUTIAO_ROW = re.compile(r"\d+_!_\d+(_!_((?!_!_).)*){3}", re.DOTALL)
 # Signs that make up a longer delimiter, such as |,| or ###, which ends as it begins.
 _LONG_DELIMITER = re.compile(r"([#$%&*+:=@^_|~])[!#$%&*+,:;=@^_|~\t-]{0,7}\1|<[|,;]>")
-# Two or more of the signs that delimiters are made of, such as ,| or |$.
-_MIXED_DELIMITER = re.compile(r"[\t,;|$@^~]{2,8}")
+# A bar with other signs beside it, such as ,| or |$.
+_MIXED_DELIMITER = re.compile(r"[\t,;$@^~]{1,3}\|[\t,;$@^~]{0,3}|\|[\t,;$@^~]{1,3}")
 _FASTTEXT = "__label__"
 _FASTTEXT_LABELS = re.compile(rf"(?:{_FASTTEXT}[^\s,，]+\s*(?:[,，]\s*)?)+")
 
@@ -119,12 +119,12 @@ def _find_delimiter(head: list[str], file: File, request: Request) -> str | None
 
 def _delimiter_of_suffix(head: list[str], samples: dict[str, Grid], file: File) -> Iterator[str]:
     """A file is what its name says, whatever its cells hold, if that makes a regular table."""
-    delimiter = {"csv": ",", "tsv": "\t"}.get(file.format, "")
+    delimiter = {"csv": ",", "tsv": "\t", "text": "\t"}.get(file.format, "")
     grid = samples.get(delimiter, [])
     widths = set(map(len, grid))
     # Commas in the texts of a table with another delimiter can be regular by chance.
     if len(widths) == 1 and (width := widths.pop()) > 1:
-        is_sure = delimiter == "\t" or _has_quoted_cell(head, delimiter)
+        is_sure = file.format == "tsv" or _has_quoted_cell(head, delimiter)
         if is_sure or (len(grid) >= 10 and label_like(grid, width)):
             yield delimiter
 

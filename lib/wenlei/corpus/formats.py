@@ -76,7 +76,8 @@ def is_xml(text: str) -> bool:
     if first is None or re.search(r"<html[\s>]", text.partition("<![CDATA[")[0], re.IGNORECASE):
         return False
     name, attributes, is_alone = first.groups()
-    if re.fullmatch(_INLINE_HTML, name, re.IGNORECASE) and not is_alone:
+    is_row = name != "?xml" and "\t" in text.lstrip().partition("\n")[0].strip()
+    if is_row or (re.fullmatch(_INLINE_HTML, name, re.IGNORECASE) and not is_alone):
         return False
     # A text may open with a note such as <转载>, which nothing closes.
     return "=" in attributes or re.search(r"</[\w:.-]+>|/>", text) is not None
@@ -85,7 +86,7 @@ def is_xml(text: str) -> bool:
 def refusal_of_xml(file: File) -> InputError:
     return InputError(
         f"{file.shown} is XML, whose records wenlei does not read. Convert it to CSV or JSON "
-        "Lines. If each file is one document, give --input-format documents."
+        "Lines. If each file or each line is one document, give --input-format documents or lines."
     )
 
 
