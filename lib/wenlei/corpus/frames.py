@@ -67,7 +67,10 @@ def _mended_partitions(dataset: Dataset) -> dict[str, Column]:
         if (misread := unquote(value, "latin-1")) != unquote(value):
             meant.setdefault(name, {})[misread] = unquote(value)
     maps = {x: F.from_json(F.lit(json.dumps(meant[x])), "map<string,string>") for x in meant}
-    return {x: F.coalesce(maps[x][column_named(x)], column_named(x)) for x in maps}
+    # With `map[column]`, Spark 3.5 would take the column for an alias of the same name.
+    return {
+        x: F.coalesce(F.try_element_at(maps[x], column_named(x)), column_named(x)) for x in maps
+    }
 
 
 def _file_and_row(depth: int) -> Column:
