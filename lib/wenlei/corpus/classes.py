@@ -108,6 +108,16 @@ def check(documents: list[tuple[str | None, File]], shown: str, request: Request
         request.warn(f"The folder {name} is taken for a class, and not for a split of the corpus.")
 
 
+def warn_of_splits(tables: Sequence[File], request: Request) -> None:
+    """Say so where a folder's tables are several splits of a corpus, which are read as one."""
+    paths = ("/".join([*file.folders, file.base_name]) for file in tables)
+    splits = sorted({found[0].lower() for path in paths if (found := _SPLIT.search(path))})
+    if request.needs_labels and len(splits) > 1:
+        request.warn(
+            f"The splits {', '.join(splits)} are read as one corpus. Name one to use just it."
+        )
+
+
 def named_after_classes(files: Sequence[File], request: Request, shown: str) -> list[File] | None:
     """Files of plain lines, each with the class that its name gives, if the names are classes."""
     names = [file.base_name.removesuffix(".gz").rsplit(".", 1)[0] for file in files]

@@ -57,6 +57,7 @@ def arrange(listings: Sequence[Listing], request: Request, unpacker: Unpacker) -
             folders.append(_as_documents(listing, request, in_classes))
             continue
         tables = [formats.identified(file, request, unpacker) for file in tables]
+        classes.warn_of_splits(tables, request)
         waiting[:0] = [unpacker.unpack(file) for file in tables if file.format in ARCHIVES]
         folders += [Listing(x.shown, [x], is_file=True) for x in tables if x.format in _DOCUMENTS]
         others = (*ARCHIVES, *_DOCUMENTS, "parquet")
