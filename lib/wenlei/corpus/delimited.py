@@ -13,16 +13,12 @@ from wenlei.corpus.files import FILE_NAME, File
 from wenlei.corpus.headers import find_header
 from wenlei.corpus.lines import OVERLONG, first_lines, read_lines
 from wenlei.corpus.quoting import Splitter
-from wenlei.corpus.rows import GridRow, Reason, Table, Unusable
-from wenlei.corpus.samples import (
-    SAMPLE_ROWS,
-    Grid,
-    label_like,
-    usual_width,
-)
+from wenlei.corpus.rows import DATABASE_NULL, GridRow, Reason, Table, Unusable
+from wenlei.corpus.samples import SAMPLE_ROWS, Grid, label_like, usual_width
 from wenlei.errors import InputError, several_labels
+from wenlei.labels import FASTTEXT_PREFIX
 
-_HIVE, _HIVE_NULL = "\x01", "\\N"
+_HIVE = "\x01"
 _DELIMITERS = _HIVE + "\t,;|"
 # The delimiter of the widely copied Toutiao headlines, which have no quoting.
 _TOUTIAO = "_!_"
@@ -31,8 +27,7 @@ _TOUTIAO_ROW = re.compile(r"\d+_!_\d+(_!_((?!_!_).)*){3}", re.DOTALL)
 _LONG_DELIMITER = re.compile(r"([#$%&*+:=@^_|~])[!#$%&*+,:;=@^_|~\t-]{0,7}\1|<[|,;]>")
 # A bar with other signs beside it, such as ,| or |$.
 _MIXED_DELIMITER = re.compile(r"[\t,;$@^~]{1,3}\|[\t,;$@^~]{0,3}|\|[\t,;$@^~]{1,3}")
-_FASTTEXT = "__label__"
-_FASTTEXT_LABELS = re.compile(rf"(?:{_FASTTEXT}[^\s,，]+\s*(?:[,，]\s*)?)+")
+_FASTTEXT_LABELS = re.compile(rf"(?:{FASTTEXT_PREFIX}[^\s,，]+\s*(?:[,，]\s*)?)+")
 
 
 def read_delimited(file: File, request: Request, other_parts: Sequence[File] = ()) -> Table | None:
@@ -51,7 +46,9 @@ def read_delimited(file: File, request: Request, other_parts: Sequence[File] = (
         rows = _line_rows(read_lines(file, request), lambda line: line.split(_TOUTIAO))
         return grids.read_grid(rows, request, file, _TOUTIAO)
     if is_open and _mostly(filled, _is_fasttext):
-        return _read_fasttext(file, request, _mostly(filled, lambda x: x.startswith(_FASTTEXT)))
+        return _read_fasttext(
+            file, request, _mostly(filled, lambda x: x.startswith(FASTTEXT_PREFIX))
+        )
     more = _lines_of_parts(other_parts, request, SAMPLE_ROWS - len(filled))
     delimiter = request.settings.delimiter or _find_delimiter([*head, *more], file, request)
     if delimiter is None:
@@ -189,7 +186,7 @@ def _split_rows(
     if file.is_from_hive or (delimiter == _HIVE and not file.is_from_spark):
         # Hive quotes nothing, and has its own spelling of null.
         return _line_rows(
-            lines(), lambda line: ["" if x == _HIVE_NULL else x for x in line.split(delimiter)]
+            lines(), lambda line: ["" if x == DATABASE_NULL else x for x in line.split(delimiter)]
         )
     if delimiter == " ":
         # Texts have spaces of their own, so a line is a label and all the rest.
@@ -251,7 +248,7 @@ def _is_toutiao(lines: list[str]) -> bool:
 def _is_fasttext(line: str) -> bool:
     """With more tabs it is a row of a table, which has such a label in one of its cells."""
     ends = line, line.rsplit(maxsplit=1)[-1]
-    return line.count("\t") < 2 and any(each.startswith(_FASTTEXT) for each in ends)
+    return line.count("\t") < 2 and any(each.startswith(FASTTEXT_PREFIX) for each in ends)
 
 
 def _read_fasttext(file: File, request: Request, labels_first: bool) -> Table | None:
@@ -259,7 +256,7 @@ def _read_fasttext(file: File, request: Request, labels_first: bool) -> Table | 
 
     def split(line: str) -> list[str]:
         marked = _FASTTEXT_LABELS.findall(line)
-        labels = re.findall(rf"{_FASTTEXT}([^\s,，]+)", " ".join(marked))
+        labels = re.findall(rf"{FASTTEXT_PREFIX}([^\s,，]+)", " ".join(marked))
         if len(set(labels)) > 1 and request.insists_on_labels:
             raise InputError(several_labels(f"{file.shown}: {' '.join(marked).strip()[:80]!r}"))
         cells = [",".join(dict.fromkeys(labels)), _FASTTEXT_LABELS.sub("", line).strip()]

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from functools import cache, partial
 
 from wenlei.corpus.columns import Columns, Request
@@ -44,7 +43,8 @@ def _rows(labelled: _Labelled, request: Request) -> Iterator[tuple[str, Cells | 
     @cache
     def codec_of(folder: str | None) -> str | None:
         files = folders[folder][:: len(folders[folder]) // _SAMPLED_FILES + 1]
-        return shared_codec(map(_start, files)) or (None if folder is None else codec_of(None))
+        samples = (file.sample(1024) for file in files if file.format == "text")
+        return shared_codec(samples) or (None if folder is None else codec_of(None))
 
     for start in range(0, len(labelled), _AT_ONCE):
         batch = labelled[start : start + _AT_ONCE]
@@ -53,12 +53,6 @@ def _rows(labelled: _Labelled, request: Request) -> Iterator[tuple[str, Cells | 
         for label, file in batch:
             found = _title_and_text(file, request, partial(codec_of, file.folder))
             yield file.name, found if isinstance(found, Unusable) else (label, *found)
-
-
-def _start(file: File) -> bytes:
-    with suppress(InputError):
-        return file.head(1024) if file.format == "text" else b""
-    return b""
 
 
 def _title_and_text(

@@ -107,6 +107,12 @@ class File:
         except OSError as error:
             raise unreadable(self.shown, error) from None
 
+    def sample(self, size: int) -> bytes:
+        """`head`, or nothing if the file cannot be read: it is rejected when its turn comes."""
+        with suppress(InputError):
+            return self.head(size)
+        return b""
+
     def will_read(self, size: int) -> None:
         """Have the system fetch the first bytes now, so that many files share one wait."""
         if self.location.is_local and sys.platform == "linux":

@@ -74,13 +74,14 @@ def _header_score(grid: Grid, at: int, request: Request) -> int:
     if len(known) != 1:
         return len(known)
     # One known name may be data: 评论 is a class of news, and 内容 a whole line of a list.
-    comes_again = _comes_again_as_data(row, grid)
     follows_data = sum(filled_width(above) >= filled_width(row) for above in grid[:at]) > 2
-    width = usual_width(below)
+    if follows_data or _comes_again_as_data(row, grid):
+        return 0
+    if filled_width(row) > 1 or (width := usual_width(below)) <= 1:
+        return 1
     # At the top, one cell above wider rows heads texts with delimiters in them, or is a title.
-    is_table = bool(label_like(below, width)) and all(len(each) == width for each in below)
-    too_narrow = filled_width(row) == 1 and width > 1 and (at > 0 or is_table)
-    return 0 if comes_again or follows_data or too_narrow else 1
+    is_table = all(len(each) == width for each in below) and label_like(below, width)
+    return 0 if at > 0 or is_table else 1
 
 
 def _is_likely_name(cell: str, request: Request) -> bool:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from wenlei.corpus import classes, columns, formats, table_formats
@@ -11,11 +10,9 @@ from wenlei.corpus.columns import Request
 from wenlei.corpus.delimited import are_plain_lines
 from wenlei.corpus.files import ARCHIVES, TABLES, File, Listing
 from wenlei.corpus.mail import is_mail
-from wenlei.corpus.samples import (
-    label_like,
-    usual_width,
-)
+from wenlei.corpus.samples import label_like, usual_width
 from wenlei.errors import InputError
+from wenlei.labels import FASTTEXT_PREFIX
 
 _SIDE_NAMES = re.compile(
     r"_(SUCCESS|COMMITTED|temporary|(common_)?metadata|(started|committed)_.*"
@@ -24,6 +21,7 @@ _SIDE_NAMES = re.compile(
 )
 _MANY_ROWS = 20
 _SAMPLED_FILES = 20
+_SAMPLE_BYTES = 1 << 18
 _MAX_STRAY_FILES = 3
 _DOCUMENTS = ("documents", "mail")
 
@@ -100,7 +98,7 @@ def _take_file_per_class(layout: Layout, folders: list[Listing], request: Reques
 def _as_documents(listing: Listing, request: Request, in_classes: bool) -> Listing:
     """Files that are a document each. Many are judged together, by a few."""
     texts = [file for file in listing.files if file.format in ("text", "xml")]
-    heads = {file: _start(file, 1 << 14) for file in _some(texts)}
+    heads = {file: file.sample(1 << 14) for file in _some(texts)}
     for file, head in heads.items() if not request.settings.input_format else ():
         text = formats.head_text(head)
         root = re.match(r"\s*(<[\w:.-]+)[\s>]", text)
@@ -115,12 +113,6 @@ def _as_documents(listing: Listing, request: Request, in_classes: bool) -> Listi
 
 def _some(files: list[File]) -> list[File]:
     return files[:: len(files) // _SAMPLED_FILES + 1]
-
-
-def _start(file: File, size: int = 1 << 18) -> bytes:
-    with suppress(InputError):  # A file that cannot be read is rejected when its turn comes.
-        return file.head(size)
-    return b""
 
 
 def _without_repeats(listings: Sequence[Listing]) -> list[Listing]:
@@ -183,7 +175,7 @@ def _tables_among(
     tables += texts if request.describes_tables else _text_tables(texts, request, in_classes)
     if not texts and not tables:
         # Among these, the first that is not read is refused by the name of its format.
-        tables = [file for file in _some(files) if formats.holds_rows(_start(file))]
+        tables = [file for file in _some(files) if formats.holds_rows(file.sample(_SAMPLE_BYTES))]
     is_stray = len(texts) <= _MAX_STRAY_FILES and not any(file.folders for file in texts)
     if not tables or (len(tables) < len(texts) / 2 and not is_stray):
         return None
@@ -216,7 +208,7 @@ def _is_set_aside(file: File) -> bool:
 
 def _is_no_document(file: File, request: Request) -> bool:
     """In what may be a class folder, tabs alone do not make a table."""
-    head = _start(file)
+    head = file.sample(_SAMPLE_BYTES)
     grid = [line.split("\t") for line in _lines(head)]
     if _is_marked_table(head) or len(columns.named_roles(grid[0], request)) > 1:
         return True
@@ -230,7 +222,7 @@ def _is_no_document(file: File, request: Request) -> bool:
 
 def _looks_like_table(file: File) -> bool:
     """Whether a file of no telling name is marked as a table, or has rows with tabs in them."""
-    head = _start(file)
+    head = file.sample(_SAMPLE_BYTES)
     lines = _lines(head)
     is_rows = len(lines) > 1 and sum("\t" in line for line in lines) >= 0.8 * len(lines)
     return _is_marked_table(head) or is_rows
@@ -239,7 +231,7 @@ def _looks_like_table(file: File) -> bool:
 def _is_marked_table(head: bytes) -> bool:
     """Whether these bytes start a binary table, JSON Lines, fastText's lines or Hive's text."""
     first = head.partition(b"\n")[0]
-    has_marks = (b"\x01" in first and b"\0" not in head) or b"__label__" in first
+    has_marks = (b"\x01" in first and b"\0" not in head) or FASTTEXT_PREFIX.encode() in first
     return formats.holds_rows(head) or head.startswith(b'{"') or has_marks
 
 

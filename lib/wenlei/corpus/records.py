@@ -12,9 +12,7 @@ from wenlei.corpus.columns import Columns, Request
 from wenlei.corpus.files import File
 from wenlei.corpus.lines import OVERLONG, first_lines, read_lines
 from wenlei.corpus.rows import Reason, Table, Unusable
-from wenlei.corpus.samples import (
-    SAMPLE_ROWS,
-)
+from wenlei.corpus.samples import SAMPLE_ROWS
 from wenlei.corpus.values import is_several, typed_rows
 from wenlei.errors import InputError
 from wenlei.text.decoding import to_text

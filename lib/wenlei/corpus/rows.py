@@ -8,6 +8,8 @@ from wenlei.corpus.columns import Columns
 
 # When more of a text than this failed to decode, it is not damaged but in another encoding.
 GARBLED_SHARE = 0.25
+# How Hive and MySQL export a missing value.
+DATABASE_NULL = "\\N"
 
 
 class Reason(StrEnum):

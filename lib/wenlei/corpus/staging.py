@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from wenlei.column_names import ROLES
-from wenlei.corpus.rows import Cells, Table, Unusable
+from wenlei.corpus.rows import DATABASE_NULL, Cells, Table, Unusable
 from wenlei.labels import canonical_labels
 from wenlei.storage import Location
 
@@ -17,8 +17,6 @@ from wenlei.storage import Location
 _GROUP_CHARACTERS = 1 << 19
 _GROUP_ROWS = 10_000
 _PART_BYTES = 128 << 20
-# How Hive and MySQL export a missing value.
-_DATABASE_NULL = "\\N"
 
 
 def field_names(keep: Sequence[str]) -> list[str]:
@@ -90,7 +88,7 @@ def staged_rows(table: Table) -> Iterator[Cells]:
             yield [None, None, None, cells.text, source, cells.reason.value, *(None for _ in kept)]
         else:
             row = [None if at is None else cells[at] for at in roles]
-            if row[label_at] == _DATABASE_NULL:
+            if row[label_at] == DATABASE_NULL:
                 row[label_at] = None
             yield [*row, source, None, *[cells[at] for at in kept]]
 

@@ -41,7 +41,7 @@ _MOST_BUCKETS = 2048
 class TermFilter(NamedTuple):
     """The terms that may be selected.
 
-    `lone_ids` lets in terms that occur in a single document and could be someone's id. They
+    `lone_ids` lets in terms that occur in a few documents only and could be someone's id. They
     belong in a table of all terms, but never in a model, which is handed to others.
     """
 
@@ -159,8 +159,9 @@ def _within_limits(counted: Contingency, documents: int, wanted: TermFilter) -> 
         within[lone] = ~could_be_ids(*decode(counted.terms.take(lone)))
         # A row is often repeated, and the id in it with it.
         rare = np.flatnonzero(within & (doc_freq < _FEWEST_FOR_ID_LIKE))
-        is_id_like = pc.match_substring_regex(counted.terms.take(rare), _LETTERS_AND_DIGITS)
-        is_long = pc.match_substring_regex(counted.terms.take(rare), "[a-z0-9_]{6}")
+        terms = counted.terms.take(rare)
+        is_id_like = pc.match_substring_regex(terms, _LETTERS_AND_DIGITS)
+        is_long = pc.match_substring_regex(terms, "[a-z0-9_]{6}")
         within[rare] = ~(np.asarray(is_id_like) & np.asarray(is_long))
     return np.flatnonzero(within)
 
