@@ -1,6 +1,7 @@
 """Valid files that resemble another kind are read as what they are."""
 
 import json
+import zipfile
 
 import opencc
 import pandas as pd
@@ -76,6 +77,13 @@ def test_rows_that_open_with_a_sign_or_a_tag_are_rows(pairs, write):
     assert pairs(write("a.csv", lines(replies, ","))) == replies
     marked = [(label, f"<e1>球队</e1>{text}") for label, text in ROWS]
     assert pairs(write("a.txt", lines((row[::-1] for row in marked), "\t"))) == marked
+
+
+def test_a_zip_file_is_no_workbook_for_what_its_rows_hold(pairs, tmp_path):
+    rows = [*ROWS * 10, ("财经", "尺码有 l/xl/xxl")]
+    with zipfile.ZipFile(tmp_path / "export.dat", "w") as archive:
+        archive.writestr("a.tsv", lines(rows, "\t"))
+    assert pairs(tmp_path / "export.dat") == rows
 
 
 def test_a_tab_in_every_text_does_not_choose_the_delimiter(pairs, write):

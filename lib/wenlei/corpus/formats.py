@@ -31,6 +31,8 @@ _UNREAD_SIGNATURES = {
     rb"From \S+ +\w{3} \w{3} (?s:.*)\nFrom \S+ +\w{3} \w{3} ": "mbox",
 }
 _WORKBOOK_MEMBER = re.compile(rb"\[Content_Types\]|xl/|docProps/")
+# Further into a zip file, those few bytes may be part of any member.
+_FIRST_MEMBERS = 1 << 12
 _PAGE = re.compile(r"\s*(<!--.{0,999}?-->\s*)?<(!doctype\s+html|html)[\s>]", re.I | re.DOTALL)
 # Lines of HTML fragments open with these, and are documents like any others.
 _INLINE_HTML = "a|b|br|div|em|font|h[1-6]|i|img|li|ol|p|section|span|strong|table|u|ul"
@@ -55,7 +57,9 @@ def identified(file: File, request: Request, unpacker: Unpacker) -> File:
         raise InputError(
             f"{file.shown}: wenlei does not read this format ({name}). Use {_FORMATS_READ}."
         )
-    if format == "zip" and (file.format == "excel" or _WORKBOOK_MEMBER.search(head)):
+    if format == "zip" and (
+        file.format == "excel" or _WORKBOOK_MEMBER.search(head[:_FIRST_MEMBERS])
+    ):
         format = "excel"
     return replace(file, format=format or request.settings.input_format or _unsigned(file, head))
 
