@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from scipy import sparse
 
+from wenlei.features.featurizer import Counter, Featurizer
 from wenlei.learn.blocks import Block, unit_rows
-from wenlei.text.features import Counter, Recipe
 
 
 def sample_articles():
@@ -25,16 +25,16 @@ def write_rows(path, rows):
     return str(path)
 
 
-def count_texts(texts, titles=None, **recipe):
-    counter = Counter(Recipe(**recipe), seed=0)
+def count_texts(texts, titles=None, **featurizer):
+    counter = Counter(Featurizer(**featurizer), seed=0)
     columns = {"title": titles or [None] * len(texts), "text": texts}
     counter.add(pa.record_batch({k: pa.array(v, pa.string()) for k, v in columns.items()}))
     return counter.result()
 
 
-def terms_in(text, title=None, **recipe):
+def terms_in(text, title=None, **featurizer):
     """One document's terms and their counts."""
-    counts, terms, *_ = count_texts([text], [title], **recipe)
+    counts, terms, *_ = count_texts([text], [title], **featurizer)
     return dict(zip(terms.take(counts.columns).to_pylist(), counts.counts.tolist(), strict=True))
 
 
@@ -49,12 +49,14 @@ def from_arrow(spark, table):
 
 def counted_corpus(spark, rows, partitions=2):
     """A `Corpus` of the words in pairs of label and text."""
-    from wenlei.spark.corpus import Corpus
+    from wenlei.steps.count import Corpus
 
     labels, texts = map(list, zip(*rows, strict=True))
     ids, titles = list(map(str, range(len(rows)))), pa.nulls(len(rows), pa.string())
     table = pa.table({"id": ids, "label": labels, "title": titles, "text": texts})
-    return Corpus(from_arrow(spark, table).repartition(partitions), partial(Counter, Recipe(), 0))
+    return Corpus(
+        from_arrow(spark, table).repartition(partitions), partial(Counter, Featurizer(), 0)
+    )
 
 
 def planted_counts(topics, per_topic=60, terms=5000, length=60, seed=0):

@@ -15,9 +15,9 @@ from contextlib import contextmanager
 import pyarrow as pa
 
 from wenlei.model import versions
+from wenlei.output import swap
+from wenlei.output.folder import Output
 from wenlei.storage.scratch import scratch_folder
-from wenlei.tasks import swap
-from wenlei.tasks.output import Output
 
 KILLED = -signal.SIGKILL
 PARTS = ("part-0", "part-1", "_rejected/part-0")

@@ -12,7 +12,7 @@ from wenlei import __version__, settings
 from wenlei.config import Group, Setting, describe, parse_toml
 from wenlei.corpus.settings import InputSettings
 from wenlei.errors import InputError
-from wenlei.tasks.request import Request
+from wenlei.request import Request
 from wenlei.text.decoding import to_text
 
 if TYPE_CHECKING:

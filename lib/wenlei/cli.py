@@ -71,16 +71,16 @@ def run(argv: Sequence[str]) -> dict[str, Any]:
 
 def _perform(parsed: Any) -> dict[str, Any]:
     from wenlei import arguments
-    from wenlei.tasks import records
-    from wenlei.tasks.request import Request
-    from wenlei.tasks.run import Run
+    from wenlei.output import records
+    from wenlei.request import Request
+    from wenlei.run import Run
 
     with Run(Request(parsed.command)) as run:
         # First of all, so that not even a bad flag leaves an earlier attempt's record standing.
-        copy = records.clear(run.reach(parsed.record)) if parsed.record else None
+        copy = records.clear(run.resolve_path(parsed.record)) if parsed.record else None
         request = arguments.request_of(parsed)
         if parsed.config:
-            values = arguments.read_settings(run.reach(parsed.config), request)
+            values = arguments.read_settings(run.resolve_path(parsed.config), request)
             request = replace(request, values=values | request.values)
         run.request = request
         record = import_module(f"wenlei.tasks.{parsed.command}").perform(run)
@@ -97,7 +97,7 @@ def _show(record: dict[str, Any], as_json: bool) -> None:
         in_utf8 = (sys.stdout.encoding or "").lower() == "utf-8"
         print(json.dumps(record, ensure_ascii=not in_utf8, indent=2))
     else:
-        from wenlei.tasks.summary import show
+        from wenlei.output.summary import show
 
         show(record)
     sys.stdout.flush()

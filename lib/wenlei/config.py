@@ -132,12 +132,12 @@ class Group:
         """The group, from those of `values` that it declares."""
         return cls(**{s.name: values[s.name] for s in describe(cls) if s.name in values})
 
-    def but(self, **changes: Any) -> Self:
+    def replace(self, **changes: Any) -> Self:
         return dataclasses.replace(self, **changes)
 
     def defaulting(self, **defaults: Any) -> Self:
         """A copy in which `defaults` fill the settings that are still open."""
-        return self.but(**{k: v for k, v in defaults.items() if getattr(self, k) is None})
+        return self.replace(**{k: v for k, v in defaults.items() if getattr(self, k) is None})
 
     def as_dict(self) -> dict[str, Any]:
         return dataclasses.asdict(self)

@@ -42,7 +42,7 @@ class TextSettings(SegmentSettings):
     )
     strip_html: bool = setting(True, "turn web pages and HTML fragments into text")
 
-    def as_in_the_sources(self) -> Self:
+    def with_paper_defaults(self) -> Self:
         """Words alone, with a stop list unless the noun and verb filter takes its place."""
         return self.defaulting(kinds=("words",), stopwords="none" if self.pos else "builtin")
 

@@ -53,10 +53,10 @@ def many_classes(classes: int, documents_each: int, seed: int) -> pa.Table:
     shape = len(labels), _WORDS_PER_DOCUMENT
     relatives = labels[:, None] // _FAMILY * _FAMILY + rng.integers(0, _FAMILY, shape)
     origin = rng.choice(3, shape, p=_SHARES)
-    owners = np.where(origin == 0, labels[:, None], relatives % classes)
+    component_class = np.where(origin == 0, labels[:, None], relatives % classes)
     ranks = (_TOPIC_WORDS * rng.random(shape) ** 2).astype(int)
     background = rng.choice(len(words), shape, p=frequencies / frequencies.sum())
-    chosen = np.where(origin == 2, background, own_words[owners, ranks])
+    chosen = np.where(origin == 2, background, own_words[component_class, ranks])
     clauses = pc.binary_join(_runs(words.take(chosen.ravel()), 8), "")
     texts = pc.binary_join(_runs(clauses, _WORDS_PER_DOCUMENT // 8), "，")
     names = [f"类{label:04}" for label in labels]

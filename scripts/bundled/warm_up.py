@@ -10,12 +10,14 @@ import numpy as np
 import pyarrow as pa
 
 from wenlei import Segmenter
-from wenlei.learn import contingency, lanes, training
+from wenlei.features.featurizer import Counter, Featurizer
+from wenlei.features.vocabulary import Vocabulary
+from wenlei.jit import lanes
+from wenlei.learn import training
 from wenlei.learn.blocks import Block
 from wenlei.learn.tuning import CorpusSize, with_defaults
-from wenlei.learn.vocabulary import Vocabulary
+from wenlei.selection import contingency
 from wenlei.settings import KINDS, TrainSettings
-from wenlei.text.features import Counter, Recipe
 
 _IMPORTED_BY_JOBS = (
     "pandas",
@@ -33,7 +35,7 @@ def main() -> None:
     segmenter = Segmenter()
     segmenter.cut_batch(texts)
     segmenter.tag_batch(texts)
-    counter = Counter(Recipe(kinds=KINDS), seed=0)
+    counter = Counter(Featurizer(kinds=KINDS), seed=0)
     counter.add(pa.record_batch({"title": texts, "text": texts}))
     counted = counter.result()
     ones = np.ones(len(counted.terms), np.int64)
@@ -44,7 +46,7 @@ def main() -> None:
     labels = np.arange(len(texts), dtype=np.int32)
     contingency.of_documents(counts, labels, len(labels), counted.terms, counted.keys)
     twice = Block(vectors, labels).take(np.repeat(labels, 2))
-    training.fit(twice.take(labels * 2), twice, len(labels), settings.but(iterations=1))
+    training.fit(twice.take(labels * 2), twice, len(labels), settings.replace(iterations=1))
     lanes.sums(lanes.dots(vectors, twice.vectors), twice.vectors)
 
 

@@ -16,7 +16,7 @@ def as_csv(rows, **dialect):
     return text.getvalue()
 
 
-def test_i1_quoted_line_breaks_doubled_quotes_and_a_final_backslash(read, inputs):
+def test_quoted_line_breaks_doubled_quotes_and_a_final_backslash(read, inputs):
     rows = read(inputs / "clean.csv")
     assert len(rows) == 12
     assert {row["label"] for row in rows} == {"体育", "财经", "科技"}
@@ -35,17 +35,17 @@ def test_i1_quoted_line_breaks_doubled_quotes_and_a_final_backslash(read, inputs
         "lines.jsonl",
     ],
 )
-def test_i2_saved_forms_read_like_the_clean_file(pairs, inputs, clean, name):
+def test_saved_forms_read_like_the_clean_file(pairs, inputs, clean, name):
     assert [(label, text.replace("\r\n", "\n")) for label, text in pairs(inputs / name)] == clean
 
 
-def test_i3_an_open_quote_swallows_no_rows(pairs, inputs):
+def test_an_open_quote_swallows_no_rows(pairs, inputs):
     rows = pairs(inputs / "open-quote.tsv")
     assert [label for label, _ in rows] == ["体育", "体育", "财经", "财经"]
     assert rows[0][1] == '"不服输的球队逆转取胜'
 
 
-def test_s5_labels_stay_text(pairs, inputs):
+def test_labels_stay_text(pairs, inputs):
     labels = {label for label, _ in pairs(inputs / "labels-stay-text.csv")}
     assert labels == {"01", "1", "1.0", "NA", "null", "10"}
 

@@ -10,10 +10,10 @@ import pyarrow.parquet as pq
 import pytest
 from pyspark.sql import functions as F
 
-from wenlei.corpus import frames
 from wenlei.corpus.plan import plan
 from wenlei.corpus.settings import InputSettings
 from wenlei.errors import InputError
+from wenlei.spark import reading as frames
 
 ARTICLE = "央行下调利率，银行股午后上涨，成交额放大。" * 20
 
@@ -60,7 +60,7 @@ def test_a_row_in_another_encoding_makes_no_class(documents, write):
     assert [row.reason for row in rows[1:]] == ["unknown encoding"]
 
 
-def test_i6_damage_is_counted_and_the_document_used(documents, write, tmp_path):
+def test_damage_is_counted_and_the_document_used(documents, write, tmp_path):
     for encoding in ("gb18030", "utf-8"):
         data = ARTICLE.encode(encoding)
         write(f"corpus/甲/{encoding}.txt", data[:120] + b"\xff" + data[120:])
@@ -160,7 +160,7 @@ def test_converted_rows_are_shipped_to_a_cluster(spark, inputs, clean, monkeypat
 
 
 @pytest.mark.slow
-def test_i5_many_small_files_keep_all_cores_busy(spark, tmp_path):
+def test_many_small_files_keep_all_cores_busy(spark, tmp_path):
     for label in range(7):
         (tmp_path / str(label)).mkdir()
         for number in range(10_000):
@@ -173,7 +173,7 @@ def test_i5_many_small_files_keep_all_cores_busy(spark, tmp_path):
 
 
 @pytest.mark.slow
-def test_i5_one_large_file_is_converted_in_bounded_memory(tmp_path):
+def test_one_large_file_is_converted_in_bounded_memory(tmp_path):
     with (tmp_path / "a.csv").open("wb") as file:
         file.write(b"label,text\n")
         for _ in range(400):

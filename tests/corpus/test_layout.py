@@ -30,7 +30,7 @@ def labels_of(rows):
     return sorted(row["label"] for row in rows)
 
 
-def test_i4_class_folders_give_exactly_their_names(read, corpus):
+def test_class_folders_give_exactly_their_names(read, corpus):
     rows = read(corpus)
     assert labels_of(rows) == sorted(CLASSES)
     assert "corpus/x[1]/_1.txt" in {row["source"] for row in rows}
@@ -62,7 +62,7 @@ def test_among_many_files_a_broken_link_costs_one_row(read, corpus, write):
     assert len(rows) == len(texts) + len(CLASSES)
 
 
-def test_i5_system_files_are_not_documents(read, corpus, write):
+def test_system_files_are_not_documents(read, corpus, write):
     for name in [".DS_Store", "C++/Thumbs.db", "C++/~$1.docx", "__MACOSX/C++/1.txt", "README.md"]:
         write(f"corpus/{name}", b"\0\1")
     write("corpus/C++/empty.txt", "")

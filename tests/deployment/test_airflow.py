@@ -123,7 +123,7 @@ def test_the_example_settings_load_in_an_airflow_without_wenlei(airflow):
     assert done.stdout.splitlines()[-1] == "None 2"
 
 
-def test_o7_the_first_night_works_on_dated_paths_with_spaces_and_commas(airflow, first):
+def test_the_first_night_works_on_dated_paths_with_spaces_and_commas(airflow, first):
     assert (first.state, set(first.tasks.values())) == ("success", {"success"}), first.log
     days = {name: [Path(p).name for p in each["inputs"]] for name, each in first.records.items()}
     later = ["dt=2026-03-02"]
@@ -154,7 +154,7 @@ def test_the_gate_holds_against_a_worse_model(airflow, first):
     assert_classified_by_the_first_model(airflow, night, first)
 
 
-def test_o5_a_failure_behind_exit_code_0_fails_the_task_and_the_day_is_classified(airflow, first):
+def test_a_failure_behind_exit_code_0_fails_the_task_and_the_day_is_classified(airflow, first):
     airflow.add("labelled/dt=2026-03-19", [("体育", text) for _, text in recombined(12, seed=3)])
     wrapper = airflow.folder / "bin/spark-submit"
     wrapper.write_text(ALWAYS_EXITS_0)

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.slow
 # The sample is a small part of the corpus, so that the rounds on Spark decide the model.
 OPTIONS = ["--classifier", "fuzzy-bayes", "--k", "3", "--iterations", "4", "--tolerance", "0"]
 OPTIONS += ["--sample-size", "100000", "--features", "3000"]
-COUNTING, ITERATING = "spark/corpus.py", "spark/iteration.py"
+COUNTING, ITERATING = "steps/count.py", "spark/iteration.py"
 
 
 @pytest.fixture(scope="module")
@@ -139,13 +139,13 @@ def assert_refused_early(job, tmp_path, *words):
     assert not (tmp_path / "record.json").exists()
 
 
-def test_o6_workers_without_wenlei_are_told_what_to_ship(cluster, train, corpus, tmp_path):
+def test_workers_without_wenlei_are_told_what_to_ship(cluster, train, corpus, tmp_path):
     job = train(corpus, cluster.python)
     assert_refused_early(job, tmp_path, "wenlei", "--archives")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
-def test_o6_a_path_that_workers_do_not_share_is_named(bundle, train, corpus, tmp_path):
+def test_a_path_that_workers_do_not_share_is_named(bundle, train, corpus, tmp_path):
     shutil.copytree(corpus, tmp_path / "corpus")
     # The driver and the executors work in different folders, so only the driver finds this.
     job = train("/proc/self/cwd/corpus", bundle / "env/bin/python")

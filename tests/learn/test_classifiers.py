@@ -6,7 +6,8 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.svm import LinearSVC
 
 from corpora import planted_block, planted_vectors
-from wenlei.learn import bayes, fuzzy, hinge, lanes, linear, scorer, training
+from wenlei.jit import lanes
+from wenlei.learn import bayes, fuzzy, hinge, linear, scorer, training
 from wenlei.learn.blocks import Block, add
 from wenlei.settings import TrainSettings
 
@@ -18,7 +19,7 @@ class Parts:
         self.blocks = [block.take(np.arange(at, len(block.labels), count)) for at in range(count)]
         self.rounds = 0
 
-    def total(self, step, parameters):
+    def aggregate(self, step, parameters):
         self.rounds += 1
         sums = step(self.blocks[0], parameters)
         for block in self.blocks[1:]:
@@ -43,7 +44,9 @@ def test_bayes_is_scikit_learns_multinomial(dense_cells, monkeypatch):
 def test_fuzzy_bayes_sums_over_sub_topics_weighted_by_membership():
     block, rows = planted_block(2, terms=500), np.arange(120).reshape(2, 60)
     centres = fuzzy.Centres(block.vectors[[0, 1, 2, 60, 61]], np.array([0, 0, 0, 1, 1]))
-    model = bayes.from_sums(bayes.sums_by_sub_topic(block, centres, 1.2), centres.owners, 0.1)
+    model = bayes.from_sums(
+        bayes.sums_by_sub_topic(block, centres, 1.2), centres.component_class, 0.1
+    )
     x, expected = block.vectors.toarray().astype(float), []
     for label in (0, 1):
         own = x[rows[label]]
@@ -61,7 +64,7 @@ def test_sub_topics_are_found_in_each_class():
     labels = (topics >= 3).astype(np.int32)
     order = np.argsort(labels, kind="stable")
     trained = fit(Block(vectors[order], labels[order]), classifier="fuzzy-bayes")
-    assert trained.scorer.owners.tolist() == [0, 0, 0, 1, 1]
+    assert trained.scorer.component_class.tolist() == [0, 0, 0, 1, 1]
     np.testing.assert_allclose(trained.masses, 90, atol=3)
 
 

@@ -25,12 +25,12 @@ def cluster(vectors, **settings):
     return found, fuzzy.memberships(distances, FuzzySettings(**settings).fuzzifier), candidates
 
 
-def test_s7_memberships_of_the_textbook_example():
+def test_memberships_of_the_textbook_example():
     np.testing.assert_allclose(fuzzy.memberships(np.array([[1.0, 4.0]]), 2), [[0.8, 0.2]])
 
 
 @pytest.mark.parametrize(("fuzzifier", "centres"), [(2, "mean"), (1.02, "unit"), (1.3, "unit")])
-def test_s7_the_objective_never_rises(fuzzifier, centres):
+def test_the_objective_never_rises(fuzzifier, centres):
     vectors, _ = planted_vectors(4)
     found = fit(vectors, vectors[:6], 12, fuzzifier=fuzzifier, centres=centres, tolerance=0)
     assert len(found.objectives) > 3
@@ -56,21 +56,21 @@ def test_the_euclidean_form_is_scikit_fuzzys():
         ([[1, 0]], 1),
     ],
 )
-def test_s8_awkward_rows_give_finite_memberships_and_a_smaller_k(rows, k, fuzzifier):
+def test_awkward_rows_give_finite_memberships_and_a_smaller_k(rows, k, fuzzifier):
     _, shares, _ = cluster(sparse.csr_array(np.array(rows, np.float32)), k=8, fuzzifier=fuzzifier)
     assert shares.shape == (len(rows), k)
     np.testing.assert_allclose(shares.sum(axis=1), 1, rtol=1e-5)
 
 
 @pytest.mark.parametrize("fuzzifier", [1, 0.5])
-def test_s8_a_fuzzifier_of_one_or_less_is_refused(fuzzifier):
+def test_a_fuzzifier_of_one_or_less_is_refused(fuzzifier):
     with pytest.raises(InputError, match="--fuzzifier must be more than 1"):
         FuzzySettings(fuzzifier=fuzzifier)
 
 
 @pytest.mark.parametrize("seed", [0, 1, 2])
 @pytest.mark.parametrize("planted", [1, 3, 6, 10])
-def test_s9_defaults_recover_planted_topics(planted, seed):
+def test_defaults_recover_planted_topics(planted, seed):
     vectors, labels = planted_vectors(planted, seed=seed)
     found, shares, candidates = cluster(vectors)
     assert shares.shape[1] == planted
@@ -85,7 +85,7 @@ def test_k_does_not_drift_up_with_more_documents(planted):
 
 
 @pytest.mark.parametrize("centres", ["unit", "mean"])
-def test_s9_a_collapse_is_reported_as_one(centres):
+def test_a_collapse_is_reported_as_one(centres):
     assert (
         cluster(planted_vectors(10)[0], k=10, fuzzifier=2, centres=centres)[0].outcome
         == "collapsed"

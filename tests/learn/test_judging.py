@@ -58,7 +58,7 @@ def test_a_few_right_answers_do_not_make_a_model_certain():
     assert 0.9 < scale.probabilities(np.eye(2))[0, 0] < 0.97
 
 
-def test_s6_the_split_is_stratified_and_keeps_copies_together():
+def test_the_split_is_stratified_and_keeps_copies_together():
     prints = np.random.default_rng(0).integers(0, 2**64, 161, np.uint64)
     labels = np.repeat([0, 1, 2, 3], [100, 50, 10, 1])
     copied = np.append(prints, prints[:40]), np.append(labels, [4] * 40)

@@ -90,7 +90,7 @@ def test_a_writer_that_lost_its_lock_commits_nothing(s3):
 
 @pytest.mark.parametrize("part", ["terms.parquet", "manifest.json"])
 @pytest.mark.parametrize("fault", ["is missing", "has changed"])
-def test_o4_a_damaged_part_is_refused_by_name(tmp_path, part, fault):
+def test_a_damaged_part_is_refused_by_name(tmp_path, part, fault):
     save_model(tmp_path, "older")
     file = tmp_path / save_model(tmp_path, "newer") / part
     if fault == "is missing":
@@ -101,7 +101,7 @@ def test_o4_a_damaged_part_is_refused_by_name(tmp_path, part, fault):
         versions.read(str(tmp_path))
 
 
-def test_o4_a_newer_format_is_refused(tmp_path):
+def test_a_newer_format_is_refused(tmp_path):
     save_model(tmp_path, "older")
     manifest = tmp_path / save_model(tmp_path, "newer") / "manifest.json"
     manifest.write_text(json.dumps({"format_version": 99}))
@@ -120,7 +120,7 @@ def test_a_folder_with_no_model_is_refused(tmp_path):
     ("target", "message"),
     [("in", "overlaps"), ("in/m", "overlaps"), ("mine", "notes.txt"), ("mine/notes.txt", "a file")],
 )
-def test_o3_other_folders_are_refused(tmp_path, target, message):
+def test_other_folders_are_refused(tmp_path, target, message):
     (tmp_path / "mine").mkdir()
     (tmp_path / "mine/notes.txt").write_text("keep")
     with pytest.raises(InputError, match=message):
@@ -151,7 +151,7 @@ def test_a_copy_becomes_the_newest_and_remembers_its_origin(tmp_path, s3):
     assert (stored.location / "_run.json").read_bytes() == b"{}"
 
 
-def test_o1_a_kill_at_any_moment_leaves_a_whole_model(tmp_path, save_apart):
+def test_a_kill_at_any_moment_leaves_a_whole_model(tmp_path, save_apart):
     for moment in count():
         folder = tmp_path / str(moment)
         save_model(folder, "old")
@@ -164,7 +164,7 @@ def test_o1_a_kill_at_any_moment_leaves_a_whole_model(tmp_path, save_apart):
 
 
 @pytest.mark.parametrize("disk", [0, 500])
-def test_o1_a_full_disk_leaves_the_last_model_and_no_litter(tmp_path, save_apart, disk):
+def test_a_full_disk_leaves_the_last_model_and_no_litter(tmp_path, save_apart, disk):
     name = save_model(tmp_path, "old")
     assert save_apart(tmp_path, "new", disk=disk) == errno.EFBIG
     assert mark_of(tmp_path) == "old"

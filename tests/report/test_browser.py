@@ -58,7 +58,7 @@ def seen(record, folder, width):
 
 
 @pytest.mark.parametrize("width", [1100, 500])
-def test_o9_a_script_in_a_label_or_a_text_is_shown_and_not_run(tmp_path, width):
+def test_a_script_in_a_label_or_a_text_is_shown_and_not_run(tmp_path, width):
     names = [records.SCRIPT, "=1+1", "新闻/国内/时政/地方/华东/上海市", "C19-Computer"]
     page = seen(records.evaluate(names, text="正文" + records.SCRIPT), tmp_path, width)
     assert (page["title"], page["scripts"]) == ("Evaluation report · wenlei", 1)

@@ -1,8 +1,8 @@
 import pytest
 
 from report.markup import Page
+from wenlei.features.occurrences import PREFIXES
 from wenlei.report.formats import TERM_KINDS, chips, percent, plain
-from wenlei.text.occurrences import PREFIXES
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,7 @@ def poisoned(value, key=""):
 
 
 @pytest.mark.parametrize("make", COMMANDS)
-def test_o9_no_string_in_the_record_becomes_markup(make):
+def test_no_string_in_the_record_becomes_markup(make):
     record = make() | {"warnings": ["careful"]}
     if "metrics" in record:
         record["metrics"]["unseen_classes"] = ["新"]
@@ -67,7 +67,7 @@ def test_o9_no_string_in_the_record_becomes_markup(make):
     assert "careful" + HOSTILE in report.text
 
 
-def test_o9_labels_and_texts_read_as_typed():
+def test_labels_and_texts_read_as_typed():
     report = page(records.evaluate([HOSTILE, "=SUM(A1)"], text="正文" + HOSTILE))
     for name in ("per-class", "confusion", "mistakes", "classes"):
         assert HOSTILE in report.section(name).text

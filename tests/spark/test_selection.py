@@ -8,10 +8,10 @@ from sklearn.metrics import mutual_info_score
 import wenlei
 from corpora import counted_corpus, write_rows
 from wenlei import cli
+from wenlei.selection.scores import column_of
 from wenlei.settings import SCORES, SelectionSettings
 from wenlei.spark import selection
 from wenlei.spark.counts import SCHEMA, TermFilter, TermTable, class_counts, term_table
-from wenlei.spark.scores import column_of
 
 
 def table_of(spark, sizes, docs_by_term):
@@ -75,10 +75,10 @@ def test_every_score_matches_its_oracle(spark, sizes):
     found = scores_of(table_of(spark, sizes, docs))
     for term, counts in docs.items():
         assert found[term] == pytest.approx(oracle(sizes, counts), rel=1e-6, abs=1e-9), term
-    assert found["everywhere"]["chi2"] == found["everywhere"]["ig"] == 0  # S3
+    assert found["everywhere"]["chi2"] == found["everywhere"]["ig"] == 0
 
 
-def test_s1_two_classes_rank_by_chi2(spark):
+def test_two_classes_rank_by_chi2(spark):
     table = table_of(spark, [1000, 1000], {"a": [200, 0], "b": [900, 0]})
     assert [round(each["chi2"], 2) for each in scores_of(table).values()] == [222.22, 1636.36]
     for selector in ("chi2", "chi2-variance", "hybrid"):
@@ -154,7 +154,7 @@ def test_counts_are_of_documents_by_class(spark):
             assert term_table(corpus, TermFilter(**limits)).frame.count() == kept
 
 
-def test_s2_ties_across_the_cut_off_go_by_term_at_any_partitioning(spark):
+def test_ties_across_the_cut_off_go_by_term_at_any_partitioning(spark):
     tied = [f"w{n}" for n in range(50)]
     rows = [("abc"[n % 3], f"x{n} " + " ".join(tied * (n % 3 == 0))) for n in range(90)]
     for partitions in (1, 7, 64):

@@ -4,18 +4,18 @@ import pytest
 
 from corpora import counted_corpus, planted_texts
 from wenlei.errors import InputError
+from wenlei.features.featurizer import Featurizer
 from wenlei.model.classifier import Classifier
 from wenlei.settings import TrainSettings
-from wenlei.spark import training
 from wenlei.spark.counts import TermFilter, sample_table
-from wenlei.spark.progress import Progress
-from wenlei.text.features import Recipe
+from wenlei.steps import train as training
+from wenlei.steps.progress import Progress
 
 
 def train(spark, rows, partitions=2, **settings):
     with counted_corpus(spark, rows, partitions) as corpus:
         asked = TrainSettings(kinds=("words",), **settings)
-        return Classifier(training.train(corpus, Recipe(), [], asked, Progress()), "")
+        return Classifier(training.train(corpus, Featurizer(), [], asked, Progress()), "")
 
 
 @pytest.mark.parametrize("classifier", ["auto", "fuzzy-bayes"])
@@ -36,7 +36,7 @@ def test_partitioning_changes_neither_terms_nor_predictions(spark, classifier):
         assert sum(a == b for a, b in zip(other.predict(unseen), expected, strict=True)) >= 999
 
 
-def test_s6_selection_for_validation_sees_training_rows_only(spark):
+def test_selection_for_validation_sees_training_rows_only(spark):
     rows = [("ab"[n % 2], f"shared only{n}") for n in range(50)] * 3
     seen = []
     for partitions in (1, 5):
@@ -65,7 +65,7 @@ def test_limits_are_refused_by_name(spark, monkeypatch):
 
 
 @pytest.mark.parametrize("classifier", ["auto", "fuzzy-bayes"])
-def test_o8_ten_times_the_rows_take_the_driver_about_the_same_memory(spark, classifier):
+def test_ten_times_the_rows_take_the_driver_about_the_same_memory(spark, classifier):
     """Python's side, which holds the sample and the model. `scripts/bench` adds the JVM's."""
     rows, peaks = planted_texts(3, per_topic=10_000, length=30), []
     # The first run also loads kernels and modules.
@@ -74,14 +74,14 @@ def test_o8_ten_times_the_rows_take_the_driver_about_the_same_memory(spark, clas
             asked = TrainSettings(classifier=classifier, sample_size=40_000, min_df=1, iterations=2)
             tracemalloc.start()
             try:
-                training.train(corpus, Recipe(), [], asked, Progress())
+                training.train(corpus, Featurizer(), [], asked, Progress())
                 peaks.append(tracemalloc.get_traced_memory()[1])
             finally:
                 tracemalloc.stop()
     assert peaks[2] < 1.5 * peaks[1]
 
 
-def test_o8_copies_of_one_text_cannot_overfill_the_sample(spark):
+def test_copies_of_one_text_cannot_overfill_the_sample(spark):
     rows = [("ab"[n % 2], f"shared only{n}") for n in range(400)]
     with counted_corpus(spark, rows) as corpus:
         first = corpus.sample(10**6)

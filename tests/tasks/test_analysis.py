@@ -10,7 +10,7 @@ from corpora import planted_texts, write_rows
 from wenlei.settings import SCORES, SELECTORS
 
 
-def test_w1_a_user_dictionary_holds_on_every_worker_and_for_one_run(wenlei, inputs, tmp_path):
+def test_a_user_dictionary_holds_on_every_worker_and_for_one_run(wenlei, inputs, tmp_path):
     text = "蓝鲸云盘上线了"
     (tmp_path / "in").mkdir()
     for part in range(8):
@@ -23,7 +23,7 @@ def test_w1_a_user_dictionary_holds_on_every_worker_and_for_one_run(wenlei, inpu
     assert "蓝鲸云盘" not in jieba.lcut(text)
 
 
-def test_w1_the_udf_on_eight_partitions(spark):
+def test_the_udf_on_eight_partitions(spark):
     from wenlei.spark import segmenting
     from wenlei.text.dictionary import Entry
 
@@ -37,7 +37,7 @@ def test_w1_the_udf_on_eight_partitions(spark):
         ] == [expected] * 16
 
 
-def test_w5_entries_that_can_never_match_are_listed(wenlei, news, tmp_path):
+def test_entries_that_can_never_match_are_listed(wenlei, news, tmp_path):
     (tmp_path / "words.txt").write_text("*ST星河\n约翰·史密斯 3 nr\n云盘\n", "utf-8")
     options = "--output", tmp_path / "o", "--user-dict", tmp_path / "words.txt"
     [warning] = wenlei("segment", news / "test.parquet", *options)["warnings"]
@@ -107,7 +107,7 @@ def test_cluster_recovers_planted_topics(wenlei, tmp_path, topics):
     assert all(each["xin_q"] > 0 for each in record["clustering"]["candidates"])
 
 
-def test_s9_cluster_reports_a_collapse(wenlei, tmp_path):
+def test_cluster_reports_a_collapse(wenlei, tmp_path):
     source = write_rows(tmp_path / "in.parquet", planted_texts(4))
     record = wenlei("cluster", source, "--output", tmp_path / "o", "--k", 4, "--fuzzifier", 2)
     assert record["clustering"]["outcome"] == "collapsed"

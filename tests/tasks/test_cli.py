@@ -7,10 +7,10 @@ import pytest
 
 from wenlei import arguments, cli
 from wenlei.config import to_toml
+from wenlei.request import Request
+from wenlei.run import Run
 from wenlei.settings import TrainSettings
 from wenlei.storage import Location
-from wenlei.tasks.request import Request
-from wenlei.tasks.run import Run
 
 
 @pytest.mark.parametrize(
@@ -83,7 +83,7 @@ def test_flags_win_over_the_settings_file(wenlei, news, tmp_path):
     assert (found["terms"], found["selector"]) == (7, "df")
 
 
-def test_o5_a_failed_run_leaves_no_earlier_record(trained, tmp_path):
+def test_a_failed_run_leaves_no_earlier_record(trained, tmp_path):
     argv = ["predict", "--model", str(trained()), "比赛", "--record", str(tmp_path / "r.json")]
     assert (cli.main(argv), (tmp_path / "r.json").exists()) == (0, True)
     assert (cli.main([*argv, "--top-k", "0"]), (tmp_path / "r.json").exists()) == (2, False)

@@ -10,7 +10,7 @@ import pytest
 
 from crashes import fill, save_output
 from wenlei.errors import InputError
-from wenlei.tasks.output import Output
+from wenlei.output.folder import Output
 
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a folder away")
 ACL, DEFAULT_ACL = "system.posix_acl_access", "system.posix_acl_default"

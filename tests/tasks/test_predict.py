@@ -34,7 +34,7 @@ def test_spark_and_load_give_the_same_answers(wenlei, trained, news, tmp_path, c
 
 
 @pytest.mark.parametrize("texts", [[None, "", " ", "😀", "2024", "qzxj", SPORT], [None, None]])
-def test_w8_one_row_out_for_each_row_in(wenlei, trained, tmp_path, texts):
+def test_one_row_out_for_each_row_in(wenlei, trained, tmp_path, texts):
     pq.write_table(pa.table({"text": pa.array(texts, pa.string())}), tmp_path / "in.parquet")
     model = trained("fuzzy-bayes")
     record = wenlei(
@@ -60,7 +60,7 @@ def test_a_rejected_row_is_answered_with_its_reason(wenlei, trained, tmp_path):
     assert record["rows"]["rejected"] == pq.read_table(tmp_path / "o/_rejected").num_rows == 1
 
 
-def test_o9_kept_columns_come_through_in_a_csv_for_excel(wenlei, trained, tmp_path):
+def test_kept_columns_come_through_in_a_csv_for_excel(wenlei, trained, tmp_path):
     source = write_rows(
         tmp_path / "in.parquet", [{"正文": "=1+1" + SPORT, "a.b": 7, "reason": "x"}]
     )
@@ -129,7 +129,7 @@ print("pyspark" in sys.modules)
     assert firsts == ["体育 False", "体育", "(no words)", "财经", "False"]
 
 
-def test_s10_an_unseen_class_counts_as_errors_and_is_named(wenlei, trained, tmp_path):
+def test_an_unseen_class_counts_as_errors_and_is_named(wenlei, trained, tmp_path):
     seen = sample_articles()[1:4]
     rows = [*seen, {"id": "new", "label": "天气", "title": None, "text": SPORT}]
     source, output = write_rows(tmp_path / "in.parquet", rows), tmp_path / "o"

@@ -24,7 +24,7 @@ def test_the_run_record_lies_beside_the_model(trained):
     assert "体育" in (stored.location / "report.html").read_bytes().decode()
 
 
-def test_w2_the_model_carries_its_dictionary_and_stop_list(wenlei, inputs, tmp_path):
+def test_the_model_carries_its_dictionary_and_stop_list(wenlei, inputs, tmp_path):
     dictionary = shutil.copy(inputs / "user-dictionary.txt", tmp_path)
     (tmp_path / "stop.txt").write_bytes("伺服器\n服務器\n".encode("utf-16"))
     words = "--user-dict", dictionary, "--stopwords", tmp_path / "stop.txt"
@@ -40,7 +40,7 @@ def test_w2_the_model_carries_its_dictionary_and_stop_list(wenlei, inputs, tmp_p
 
 
 @pytest.mark.parametrize("classifier", ["auto", "fuzzy-bayes"])
-def test_w7_s4_ten_sentences_that_differ_by_one_word(wenlei, tmp_path, classifier):
+def test_ten_sentences_that_differ_by_one_word(wenlei, tmp_path, classifier):
     frames = ["今天股票{}了", "油价又{}了", "听说黄金要{}", "这家的面{}", "他们说烤鸭{}"]
     rows = [("up", f.format("涨" if at < 3 else "好吃")) for at, f in enumerate(frames)]
     rows += [("down", f.format("跌" if at < 3 else "不好吃")) for at, f in enumerate(frames)]
@@ -51,7 +51,7 @@ def test_w7_s4_ten_sentences_that_differ_by_one_word(wenlei, tmp_path, classifie
 
 
 @pytest.mark.parametrize("classifier", ["auto", "fuzzy-bayes"])
-def test_s4_a_class_of_one_document(wenlei, tmp_path, classifier):
+def test_a_class_of_one_document(wenlei, tmp_path, classifier):
     lonely = {"id": "x", "label": "天气", "title": "台风来了", "text": "气象台发布台风暴雨预警"}
     source = write_rows(tmp_path / "in.parquet", [*sample_articles()[20:40], lonely])
     wenlei("train", source, "--model", tmp_path / "m", "--classifier", classifier)
@@ -69,13 +69,13 @@ def test_s4_a_class_of_one_document(wenlei, tmp_path, classifier):
         ),
     ],
 )
-def test_s4_unusable_corpora_are_refused_and_leave_no_model(wenlei, tmp_path, rows, message):
+def test_unusable_corpora_are_refused_and_leave_no_model(wenlei, tmp_path, rows, message):
     with pytest.raises(InputError, match=message):
         wenlei("train", write_rows(tmp_path / "in.parquet", rows), "--model", tmp_path / "m")
     assert not list(tmp_path.glob("m/*"))
 
 
-def test_s5_labels_stay_text_and_old_versions_go_only_on_request(wenlei, inputs, tmp_path):
+def test_labels_stay_text_and_old_versions_go_only_on_request(wenlei, inputs, tmp_path):
     source, folder = inputs / "labels-stay-text.csv", tmp_path / "m"
     train = "train", source, "--model", folder, "--classifier", "bayes", "--validation", 0
     made = [wenlei(*train)["model"]["version"] for _ in range(2)]
@@ -107,7 +107,7 @@ def test_rejected_rows_are_listed_with_source_and_reason(wenlei, tmp_path):
     assert found == {"no text": "in.parquet:61", "no label": "in.parquet:62"}
 
 
-def test_w10_private_numbers_reach_no_model_keyword_or_report(wenlei, tmp_path):
+def test_private_numbers_reach_no_model_keyword_or_report(wenlei, tmp_path):
     contact = "电话{}，证件{}X，卡号{}，邮箱{}@{}，错误码E1024".format(*PRIVATE)
     rows = [(each["label"], contact + each["text"]) for each in sample_articles()[20:40]]
     source = write_rows(tmp_path / "in.parquet", rows)
@@ -156,7 +156,7 @@ def test_a_model_carries_the_notices_of_the_data_in_it(trained, tmp_path):
 
 
 def test_the_last_training_to_commit_is_the_newest_and_stays(wenlei, news, tmp_path, monkeypatch):
-    from wenlei.spark import training
+    from wenlei.steps import train as training
 
     argv = "train", news / "test.parquet", "--model", tmp_path, "--keep-versions", 1
     fit = training.train

@@ -55,7 +55,7 @@ def read_delimited(file: File, request: Request, other_parts: Sequence[File] = (
         rows = _line_rows(read_lines(file, request), lambda line: [line])
         if file.label is not None:
             request = request.defaulting(label_column=FILE_NAME)
-        request = replace(request, settings=request.settings.but(header="no"))
+        request = replace(request, settings=request.settings.replace(header="no"))
         return grids.read_grid(rows, request, file)
     lines = partial(read_lines, file, request, _line_end(head))
     rows = _split_rows(

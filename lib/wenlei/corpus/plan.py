@@ -129,8 +129,8 @@ class Plan:
 
     def documents(self, spark: "SparkSession") -> "DataFrame":
         """Every row: id, label, title, text, source, reason, damaged, and the kept columns."""
-        from wenlei.corpus import frames
-        from wenlei.spark.tuning import is_local
+        from wenlei.spark import reading as frames
+        from wenlei.spark.conf import is_local
 
         base = self._base or self._prepare()
         request = self._request

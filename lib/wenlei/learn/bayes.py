@@ -23,20 +23,20 @@ def first_sub_topics(sample: Block, classes: int, settings: FuzzySettings) -> fu
         vectors = vectors[:_DOCUMENTS_PER_CLASS]
         most = settings.max_k or min(MOST_SUB_TOPICS, vectors.shape[0] // _DOCUMENTS_PER_SUB_TOPIC)
         found[label] = first_centres(vectors, settings, most)[0]
-    owners = np.repeat(np.arange(classes), [centres.shape[0] for centres in found])
-    return fuzzy.Centres(sparse.vstack(found, format="csr"), owners)
+    component_class = np.repeat(np.arange(classes), [centres.shape[0] for centres in found])
+    return fuzzy.Centres(sparse.vstack(found, format="csr"), component_class)
 
 
 def sums_by_sub_topic(blocks: Blocks, centres: fuzzy.Centres, fuzzifier: float) -> fuzzy.Sums:
     """The documents' weights times their memberships, in one round."""
-    return blocks.total(fuzzy.weighted_sums, (centres, fuzzifier, False))
+    return blocks.aggregate(fuzzy.weighted_sums, (centres, fuzzifier, False))
 
 
-def from_sums(sums: fuzzy.Sums, owners: np.ndarray, smoothing: float) -> Scorer:
+def from_sums(sums: fuzzy.Sums, component_class: np.ndarray, smoothing: float) -> Scorer:
     """P(s), and P(term | s) = (sum + smoothing) / (all sums of s + smoothing · terms)."""
     table = sums.vectors.astype(np.float32)
     totals = table.sum(axis=1, dtype=np.float64) + smoothing * table.shape[1]
     table.data = np.log1p(table.data / np.float32(smoothing))
     # A class may have no documents here, when all of them are held out.
     priors = np.maximum(sums.masses / sums.masses.sum(), 1e-30)
-    return Scorer(table, np.log(smoothing / totals), np.log(priors), owners)
+    return Scorer(table, np.log(smoothing / totals), np.log(priors), component_class)

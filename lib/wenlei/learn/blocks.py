@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import numpy as np
 from scipy import sparse
 
-from wenlei.text.kernels import kernel
+from wenlei.jit.kernels import kernel
 
 Parameters = TypeVar("Parameters")
 Sums = TypeVar("Sums")
@@ -26,7 +26,9 @@ class Block(NamedTuple):
         for label, start, size in zip(labels, starts, sizes, strict=True):
             yield int(label), row_range(self.vectors, start, start + size)
 
-    def total(self, step: Callable[["Block", Parameters], Sums], parameters: Parameters) -> Sums:
+    def aggregate(
+        self, step: Callable[["Block", Parameters], Sums], parameters: Parameters
+    ) -> Sums:
         return step(self, parameters)
 
     def filtered(self, keep: Callable[["Block"], np.ndarray]) -> "Block":
@@ -36,7 +38,7 @@ class Block(NamedTuple):
 class Blocks(Protocol):
     """A corpus: a single `Block` on the driver, or many of them on Spark."""
 
-    def total(self, step: Callable[[Block, Parameters], Sums], parameters: Parameters) -> Sums:
+    def aggregate(self, step: Callable[[Block, Parameters], Sums], parameters: Parameters) -> Sums:
         """One round: `step` on every block, its results joined by `add`."""
         ...
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from wenlei.learn import lanes
+from wenlei.jit import lanes
 from wenlei.learn.blocks import Block, Blocks, divide_rows, row_range, squared_lengths, unit_rows
 from wenlei.settings import FuzzySettings
 
@@ -26,13 +26,13 @@ _ON_CENTRE = 1e-12
 
 
 class Centres(NamedTuple):
-    """One sparse row per centre. `owners` is the class of each, in rising order."""
+    """One sparse row per centre. `component_class` is the class of each, in rising order."""
 
     vectors: sparse.csr_array
-    owners: np.ndarray
+    component_class: np.ndarray
 
     def rows_of(self, label: int) -> tuple[int, int]:
-        first, last = np.searchsorted(self.owners, [label, label + 1])
+        first, last = np.searchsorted(self.component_class, [label, label + 1])
         return int(first), int(last)
 
     def of(self, label: int) -> sparse.csr_array:
@@ -97,8 +97,8 @@ def _memberships_and_powers(distances: np.ndarray, m: float) -> tuple[np.ndarray
 def weighted_sums(block: Block, parameters: tuple[Centres, float, bool]) -> Sums:
     """Σ u · x and Σ u for each centre, which feed Bayes. To move the centres, u is raised to m."""
     centres, fuzzifier, raised = parameters
-    parts, masses = [], np.zeros(len(centres.owners))
-    sizes = np.zeros(len(centres.owners) + 1, np.int32)
+    parts, masses = [], np.zeros(len(centres.component_class))
+    sizes = np.zeros(len(centres.component_class) + 1, np.int32)
     objective, crispness, divided_rows = 0.0, 0.0, 0
     for label, vectors in block.by_class():
         first, last = centres.rows_of(label)
@@ -137,10 +137,10 @@ def fit(
     objectives: list[float] = []
     outcome, crispness = "stopped", 1.0
     for _ in range(rounds):
-        sums = blocks.total(weighted_sums, (centres, settings.fuzzifier, True))
+        sums = blocks.aggregate(weighted_sums, (centres, settings.fuzzifier, True))
         on_round()
         moved = centres_from(sums.vectors, sums.masses, settings.centres)
-        centres, crispness = Centres(moved, centres.owners), sums.partition_coefficient
+        centres, crispness = Centres(moved, centres.component_class), sums.partition_coefficient
         objectives.append(sums.objective)
         if len(objectives) > 1 and objectives[-1] >= objectives[-2] * (1 - settings.tolerance):
             outcome = "converged"

@@ -7,8 +7,8 @@ and `costs[LANES]` that of all others. `labels` count from the group's first cla
 
 import numpy as np
 
-from wenlei.learn.lanes import LANES, filled, load, plus, product, spread, store, times
-from wenlei.text.kernels import kernel, step
+from wenlei.jit.kernels import kernel, step
+from wenlei.jit.lanes import LANES, filled, load, plus, product, spread, store, times
 
 # The rows of a kernel's scratch array.
 _SCORES, _STEPS = range(2)

@@ -13,12 +13,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from wenlei.jit.lanes import LANES, entries_of, lanes_array
 from wenlei.learn import fuzzy, hinge
 from wenlei.learn.blocks import Block, Blocks
-from wenlei.learn.lanes import LANES, entries_of, lanes_array
 from wenlei.learn.scorer import Scorer
-from wenlei.learn.threads import side_by_side
 from wenlei.settings import ClassifierSettings
+from wenlei.threads import thread_map
 
 # Held-out accuracy settles after this many rounds, and one more for each halving of the share of
 # the corpus that gave the start.
@@ -78,7 +78,7 @@ def fit(
         most = _MOST_STORED_WEIGHTS * group.lanes // classes
         return _largest(weights[:-1, : group.lanes], most), weights[-1, : group.lanes].copy()
 
-    tables, biases = zip(*side_by_side(fit_group, range(0, classes, LANES)), strict=True)
+    tables, biases = zip(*thread_map(fit_group, range(0, classes, LANES)), strict=True)
     table = sparse.vstack(tables, format="csr")
     return Scorer(table, np.zeros(classes), np.concatenate(biases, dtype=float), np.arange(classes))
 
@@ -98,10 +98,10 @@ def _group(
     outside = np.maximum(totals - inside, 0) + np.float32(smoothing * max(classes - 1, 1))
     inside += np.float32(smoothing)
     inside *= outside.sum(axis=1, keepdims=True) / inside.sum(axis=1, keepdims=True)
-    freedom = np.abs(np.log(inside / outside)) + np.float32(0.1)
-    freedom /= (freedom @ totals / totals.sum())[:, None] if totals.any() else 1
+    prior_variance = np.abs(np.log(inside / outside)) + np.float32(0.1)
+    prior_variance /= (prior_variance @ totals / totals.sum())[:, None] if totals.any() else 1
     prior = lanes_array(terms + 1)
-    prior[:-1, :lanes], prior[-1] = freedom.T, _BIAS_PRIOR
+    prior[:-1, :lanes], prior[-1] = prior_variance.T, _BIAS_PRIOR
     return _Group(first, lanes, costs, prior)
 
 
@@ -146,7 +146,7 @@ def _descend(
 
     def measure(weights: np.ndarray) -> tuple[float, np.ndarray]:
         nonlocal best
-        slope = blocks.total(_slope, (group.first, group.lanes, group.costs, weights))
+        slope = blocks.aggregate(_slope, (group.first, group.lanes, group.costs, weights))
         on_round()
         shrink = weights[:, : group.lanes] / prior
         seen.append(slope.loss + float(np.sum(shrink * weights[:, : group.lanes], dtype=float)) / 2)

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from wenlei.features.counts import TermCounts
+from wenlei.features.featurizer import Counted
+from wenlei.features.keys import KeyTable
+from wenlei.features.vocabulary import Vocabulary
 from wenlei.learn.blocks import Block
-from wenlei.learn.vocabulary import Vocabulary
 from wenlei.settings import WeightSettings
-from wenlei.text.counts import TermCounts
-from wenlei.text.features import Counted
-from wenlei.text.keys import KeyTable
 
 _HARDLY_SMALLER = 0.9
 # With its distinct texts under half this share of the budget, a sample is drawn again.

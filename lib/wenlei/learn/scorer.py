@@ -6,15 +6,15 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from wenlei.features.pickling import PickleFieldsOnly
 from wenlei.learn.blocks import row_sums
-from wenlei.text.travel import TravelsLight
 
 # Up to this many cells a dense table is quicker, and small enough for every worker to hold.
 _DENSE_CELLS = 24_000_000
 
 
 @dataclass(frozen=True)
-class Scorer(TravelsLight):
+class Scorer(PickleFieldsOnly):
     """Component s scores x as `table[s] · x + floors[s] · Σx + biases[s]`.
 
     A class scores the log of the sum of exp(score) over its components. A linear model has one
@@ -25,7 +25,7 @@ class Scorer(TravelsLight):
     table: sparse.csr_array
     floors: np.ndarray
     biases: np.ndarray
-    owners: np.ndarray
+    component_class: np.ndarray
 
     @cached_property
     def by_term(self) -> np.ndarray | sparse.csr_array:
@@ -39,11 +39,11 @@ class Scorer(TravelsLight):
         return scores + np.outer(row_sums(vectors, vectors.data), self.floors) + self.biases
 
     def class_scores(self, component_scores: np.ndarray) -> np.ndarray:
-        starts = np.flatnonzero(np.diff(self.owners, prepend=-1))
-        if len(starts) == len(self.owners):
+        starts = np.flatnonzero(np.diff(self.component_class, prepend=-1))
+        if len(starts) == len(self.component_class):
             return component_scores
         best = np.maximum.reduceat(component_scores, starts, axis=1)
-        shares = np.exp(component_scores - best[:, self.owners])
+        shares = np.exp(component_scores - best[:, self.component_class])
         return best + np.log(np.add.reduceat(shares, starts, axis=1))
 
     def scores(self, vectors: sparse.csr_array) -> np.ndarray:

@@ -17,7 +17,8 @@ import numpy as np
 from scipy import sparse
 from scipy.special import entr
 
-from wenlei.learn import fuzzy, lanes
+from wenlei.jit import lanes
+from wenlei.learn import fuzzy
 from wenlei.learn.blocks import Block, membership_matrix, unit_rows
 from wenlei.settings import FuzzySettings
 

@@ -46,7 +46,7 @@ def fit(
         centres = clustering.centres
     sums = bayes.sums_by_sub_topic(blocks, centres, settings.fuzzifier)
     on_round()
-    scorer = bayes.from_sums(sums, centres.owners, settings.smoothing)
+    scorer = bayes.from_sums(sums, centres.component_class, settings.smoothing)
     if settings.classifier == "linear":
         scorer = _blended(
             linear.fit(sample, blocks, sums, settings, on_round), scorer, settings.blend
@@ -59,7 +59,9 @@ def _blended(scorer: Scorer, other: Scorer, share: float | None) -> Scorer:
     if not share:
         return scorer
     table = scorer.table + other.table * np.float32(share)
-    return Scorer(table, other.floors * share, scorer.biases + other.biases * share, scorer.owners)
+    return Scorer(
+        table, other.floors * share, scorer.biases + other.biases * share, scorer.component_class
+    )
 
 
 def typical_rows(sample: Block, classes: int, share: float) -> Callable[[Block], np.ndarray]:

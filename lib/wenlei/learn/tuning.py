@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wenlei.learn.threads import side_by_side
 from wenlei.learn.validation import Trial, Validation
 from wenlei.settings import KINDS, SUB_TOPIC_SETTINGS, TrainSettings
+from wenlei.threads import thread_map
 
 BAYES_FEATURES = 30_000
 LINEAR_FEATURES = 200_000
@@ -41,9 +41,9 @@ def with_term_defaults(asked: TrainSettings) -> TrainSettings:
     """What must be known before counting. A setting of one classifier asks for that one."""
     if asked.classifier == "auto":
         meant = (name for name, own in _OWN_SETTINGS.items() if _given(asked, own))
-        asked = asked.but(classifier=next(meant, "auto"))
+        asked = asked.replace(classifier=next(meant, "auto"))
     if asked.classifier in ("bayes", "fuzzy-bayes") or asked.pos:
-        return asked.as_in_the_sources()
+        return asked.with_paper_defaults()
     return asked.defaulting(kinds=KINDS, stopwords="none")
 
 
@@ -75,7 +75,7 @@ def with_defaults(asked: TrainSettings, size: CorpusSize) -> TrainSettings:
     if bayes:
         return settings.defaulting(features=BAYES_FEATURES, idf="xin")
     features = min(LINEAR_FEATURES, max(_LINEAR_CELLS // size.classes, BAYES_FEATURES))
-    return settings.but(classifier="linear").defaulting(
+    return settings.replace(classifier="linear").defaulting(
         features=features, idf="smooth", cost=0.7, blend=0.0, class_weights="balanced"
     )
 
@@ -106,7 +106,9 @@ def tune(
 def _alternatives(asked: TrainSettings, start: TrainSettings) -> Iterator[dict[str, Any]]:
     """Changes to `start`. The first key names the choice."""
     if with_term_defaults(asked).classifier == "auto":
-        bayes = asked.but(classifier="fuzzy-bayes").defaulting(features=BAYES_FEATURES, idf="xin")
+        bayes = asked.replace(classifier="fuzzy-bayes").defaulting(
+            features=BAYES_FEATURES, idf="xin"
+        )
         yield {"classifier": "fuzzy-bayes", "features": bayes.features, "idf": bayes.idf}
     if asked.kinds is None and not asked.pos:
         yield {"kinds": ("words", "title")}
@@ -124,8 +126,8 @@ def _alternatives(asked: TrainSettings, start: TrainSettings) -> Iterator[dict[s
 def _try(
     start: TrainSettings, alternatives: list[dict[str, Any]], validation: Validation
 ) -> tuple[TrainSettings, dict[str, str]]:
-    candidates = [start.but(**change) for change in alternatives]
-    *trials, base = side_by_side(validation.trial, [*candidates, start])
+    candidates = [start.replace(**change) for change in alternatives]
+    *trials, base = thread_map(validation.trial, [*candidates, start])
     outcomes = sorted(
         zip(alternatives, trials, strict=True), key=lambda pair: -_gain(pair[1], base)
     )
@@ -137,10 +139,10 @@ def _try(
         rival = base
         if _wins(trial, base) and best is not base:
             # It won alone, but must also add to the changes that are already in.
-            trial, rival = validation.trial(settings.but(**change)), best
+            trial, rival = validation.trial(settings.replace(**change)), best
         if _wins(trial, rival):
             reasons[name] = f"beat {_shown(getattr(settings, name))}: {_versus(trial, rival)}"
-            settings, best = settings.but(**change), trial
+            settings, best = settings.replace(**change), trial
         else:
             reasons[name] = f"{_shown(value)} was not clearly better: {_versus(trial, rival)}"
     order = dict.fromkeys(next(iter(change)) for change in alternatives)

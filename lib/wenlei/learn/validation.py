@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from wenlei.features.counts import TermCounts
+from wenlei.features.stopwords import builtin_stop_words, stop_keys
+from wenlei.features.vocabulary import Vocabulary
 from wenlei.learn import calibration, training
 from wenlei.learn.blocks import Block
 from wenlei.learn.sampling import Sample
-from wenlei.learn.vocabulary import Vocabulary
 from wenlei.settings import KINDS, TrainSettings
-from wenlei.text.counts import TermCounts
-from wenlei.text.stopwords import builtin_stop_words, stop_keys
 
 # Scores are held for documents by classes.
 _MOST_SCORES = 4_000_000

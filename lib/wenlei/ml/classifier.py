@@ -24,7 +24,7 @@ from wenlei.ml.vectors import (
     vector_parts,
 )
 from wenlei.settings import MOST_CLASSES, ClassifierSettings, TrainSettings
-from wenlei.spark.training import check_classes
+from wenlei.steps.train import check_classes
 
 # Two numbers are fitted, so more would only cost memory.
 _CALIBRATION_ROWS = 2000
@@ -74,7 +74,7 @@ class ClassifierModel(_Params, Fitted):
 
     @property
     def numClasses(self) -> int:
-        return int(self._learned[0].owners[-1]) + 1
+        return int(self._learned[0].component_class[-1]) + 1
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
         parts = vector_parts(self, dataset, "featuresCol")
@@ -86,7 +86,12 @@ class ClassifierModel(_Params, Fitted):
 
     def _state(self) -> State:
         scorer, scale = self._learned
-        columns = [sparse_vectors(scorer.table), scorer.floors, scorer.biases, scorer.owners]
+        columns = [
+            sparse_vectors(scorer.table),
+            scorer.floors,
+            scorer.biases,
+            scorer.component_class,
+        ]
         components = pa.table(columns, ["weights", "floor", "bias", "class"])
         return {"components": components}, {"scale": scale._asdict()}
 

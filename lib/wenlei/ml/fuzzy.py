@@ -21,8 +21,8 @@ from wenlei.ml.vectors import (
     vector_parts,
 )
 from wenlei.settings import FuzzySettings
-from wenlei.spark.clustering import fit_topics, topic_sample, topic_shares
-from wenlei.spark.progress import Progress
+from wenlei.steps.cluster import fit_topics, topic_sample, topic_shares
+from wenlei.steps.progress import Progress
 
 
 class _Params(Declared):

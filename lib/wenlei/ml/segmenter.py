@@ -8,13 +8,13 @@ from pyspark.sql import Column, DataFrame
 
 from wenlei.config import setting
 from wenlei.errors import InputError
+from wenlei.features.featurizer import Featurizer
 from wenlei.ml.columns import append, text_column
 from wenlei.ml.params import settings_of
 from wenlei.ml.stage import State, Tables
 from wenlei.ml.word_lists import WithWordLists
 from wenlei.settings import TextSettings
 from wenlei.spark import segmenting
-from wenlei.text.features import Recipe
 from wenlei.text.rules import TEXT_RULES, stored_rules
 
 
@@ -43,9 +43,11 @@ class Segmenter(WithWordLists, Transformer):
         return append(self, dataset, [("outputCol", tokens, None)])
 
     def _words(self, text: Column, settings: _Settings) -> Column:
-        settings = settings.as_in_the_sources()
-        recipe = Recipe.of(settings, self._entries(normalise=True), text_rules=self._text_rules)
-        return segmenting.terms(text, recipe, self._stop_words(settings.stopwords))
+        settings = settings.with_paper_defaults()
+        featurizer = Featurizer.of(
+            settings, self._entries(normalise=True), text_rules=self._text_rules
+        )
+        return segmenting.terms(text, featurizer, self._stop_words(settings.stopwords))
 
     def _raw(self, text: Column, settings: _Settings) -> Column:
         if settings.stopwords not in (None, "none"):

@@ -8,21 +8,21 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from scipy import sparse
 
-from wenlei.learn.vocabulary import Vocabulary
+from wenlei.features.counts import TermCounts, tally
+from wenlei.features.featurizer import Counted
+from wenlei.features.keys import KeyTable
+from wenlei.features.occurrences import keys_of
+from wenlei.features.vocabulary import Vocabulary
 from wenlei.ml.columns import append_computed, input_column, label_column, vector_field, wrong_type
 from wenlei.ml.params import Declared, settings_of
 from wenlei.ml.stage import Fitted, Learner, State, Tables
 from wenlei.ml.vectors import lengths_of, sparse_vectors
 from wenlei.settings import SelectionSettings, SelectSettings
-from wenlei.spark.corpus import Corpus
 from wenlei.spark.counts import TermFilter, term_table
 from wenlei.spark.selection import require_terms, select
-from wenlei.spark.training import check_classes
+from wenlei.steps.count import Corpus
+from wenlei.steps.train import check_classes
 from wenlei.text.codepoints import decode
-from wenlei.text.counts import TermCounts, tally
-from wenlei.text.features import Counted
-from wenlei.text.keys import KeyTable
-from wenlei.text.occurrences import keys_of
 
 
 class _Params(Declared):

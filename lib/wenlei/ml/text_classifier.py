@@ -12,6 +12,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import DoubleType, StructField
 
+from wenlei.features.featurizer import Counter, Featurizer
 from wenlei.learn import tuning
 from wenlei.ml.columns import append_computed, has_strings, label_column, text_column, vector_field
 from wenlei.ml.params import Declared, camel, naming_params, settings_of
@@ -22,10 +23,9 @@ from wenlei.model import answers, layout, versions
 from wenlei.model.model import Model, lacks_titles
 from wenlei.settings import AnswerSettings, TrainSettings
 from wenlei.spark.cells import is_blank
-from wenlei.spark.corpus import Corpus
-from wenlei.spark.progress import Progress
-from wenlei.spark.training import train
-from wenlei.text.features import Counter, Recipe
+from wenlei.steps.count import Corpus
+from wenlei.steps.progress import Progress
+from wenlei.steps.train import train
 
 
 class _Learned(NamedTuple):
@@ -69,7 +69,7 @@ class TextClassifier(_Params, WithWordLists, Learner):
     def _learn(self, dataset: DataFrame) -> "TextClassifierModel":
         asked = TrainSettings.of(self._values())
         counting = tuning.with_term_defaults(asked)
-        recipe = Recipe.of(counting, self._entries(normalise=True))
+        featurizer = Featurizer.of(counting, self._entries(normalise=True))
         stop_words = self._stop_words(counting.stopwords)
         label, numeric = label_column(self, dataset)
         documents = (
@@ -78,8 +78,8 @@ class TextClassifier(_Params, WithWordLists, Learner):
             .where("label is not null")
             .where(~(is_blank(F.col("text")) & is_blank(F.col("title"))))
         )
-        with Corpus(documents, partial(Counter, recipe, asked.seed)) as corpus:
-            model = train(corpus, recipe, stop_words, asked, Progress())
+        with Corpus(documents, partial(Counter, featurizer, asked.seed)) as corpus:
+            model = train(corpus, featurizer, stop_words, asked, Progress())
         model.facts["columns"] = {
             "id": None,
             "label": self.getOrDefault("labelCol"),

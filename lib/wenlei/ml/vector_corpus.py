@@ -10,14 +10,14 @@ from pyspark.sql import functions as F
 from scipy import sparse
 
 from wenlei.errors import InputError
+from wenlei.features.counts import TermCounts
+from wenlei.features.featurizer import Counted
+from wenlei.features.occurrences import fingerprints
 from wenlei.learn.blocks import Block, unit_rows
 from wenlei.learn.sampling import Sample
 from wenlei.ml.vectors import PARTS, to_features, vector_parts, vector_width
-from wenlei.spark.corpus import Corpus, CountedBlock
 from wenlei.spark.iteration import SparkBlocks
-from wenlei.text.counts import TermCounts
-from wenlei.text.features import Counted
-from wenlei.text.occurrences import fingerprints
+from wenlei.steps.count import Corpus, CountedBlock
 
 
 class VectorCorpus(Corpus):

@@ -8,9 +8,10 @@ from pyspark.sql import DataFrame
 from scipy import sparse
 
 from wenlei.errors import InputError
+from wenlei.features.counts import TermCounts
+from wenlei.features.vocabulary import Vocabulary
+from wenlei.features.weights import Weighting
 from wenlei.learn.blocks import Block
-from wenlei.learn.vocabulary import Vocabulary
-from wenlei.learn.weights import Weighting
 from wenlei.ml.columns import append_computed, label_column, vector_field
 from wenlei.ml.params import Declared, settings_of
 from wenlei.ml.selector import stored_vocabulary, vocabulary_state
@@ -18,7 +19,6 @@ from wenlei.ml.stage import Fitted, Learner, State, Tables
 from wenlei.ml.vector_corpus import VectorCorpus
 from wenlei.ml.vectors import sparse_vectors, to_features, vector_parts
 from wenlei.settings import WeightSettings
-from wenlei.text.counts import TermCounts
 
 
 class _Params(Declared):
@@ -40,7 +40,7 @@ class TermWeighting(_Params, Learner):
         by_class = self.getOrDefault("frequencyFactor") and self.getOrDefault("labelCol")
         label = label_column(self, dataset)[0] if by_class else None
         with VectorCorpus(self, dataset, "inputCol", label) as corpus:
-            doc_freq, occurrences = corpus.rows(unit=False).total(_frequencies, None)
+            doc_freq, occurrences = corpus.rows(unit=False).aggregate(_frequencies, None)
         # The frequency factor divides by the occurrences, and new rows may hold any column.
         counts = doc_freq, np.maximum(occurrences, 1)
         unnamed = pa.nulls(corpus.width, pa.string())
@@ -55,7 +55,9 @@ class TermWeightingModel(_Params, Fitted):
     _learned: Vocabulary
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
-        weighting = self._learned.weighting(WeightSettings.of(self._values()).but(position=False))
+        weighting = self._learned.weighting(
+            WeightSettings.of(self._values()).replace(position=False)
+        )
         parts = vector_parts(self, dataset, "inputCol")
         fields = [vector_field("outputCol", len(self._learned))]
         return append_computed(self, dataset, parts, fields, _weighted, weighting)

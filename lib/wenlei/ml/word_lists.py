@@ -2,13 +2,13 @@
 
 from typing import Any
 
+from wenlei.features.featurizer import normalised_entries
+from wenlei.features.stopwords import chosen_stop_words
 from wenlei.ml.stage import Stage, State, Tables, reach_hadoop
+from wenlei.segmenter.segmenter import warn_of_unusable
 from wenlei.storage import Location
 from wenlei.text.decoding import to_text
 from wenlei.text.dictionary import Entry, parse_user_dict, unusable
-from wenlei.text.features import normalised_entries
-from wenlei.text.segmenter import warn_of_unusable
-from wenlei.text.stopwords import chosen_stop_words
 
 
 class WithWordLists(Stage):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
-from wenlei.learn.weights import heaviest
+from wenlei.features.weights import heaviest
 from wenlei.model.model import Model, Scored
 from wenlei.settings import AnswerSettings
 
@@ -68,9 +68,13 @@ def _lists(kind: pa.DataType, names: pa.Array, values: np.ndarray, offsets: np.n
 
 def _explanations(model: Model, scored: Scored) -> list[pa.Array]:
     """The terms that most favour the best class over the best other, and the sub-topic."""
-    owners, vectors, scores = model.scorer.owners, scored.vectors, scored.component_scores
+    component_class, vectors, scores = (
+        model.scorer.component_class,
+        scored.vectors,
+        scored.component_scores,
+    )
     best = scored.probabilities.argmax(axis=1)
-    own = owners == best[:, None]
+    own = component_class == best[:, None]
     winner = np.where(own, scores, -np.inf).argmax(axis=1)
     rival = np.where(own, -np.inf, scores).argmax(axis=1)
     for_winner, for_rival = (
@@ -80,6 +84,6 @@ def _explanations(model: Model, scored: Scored) -> list[pa.Array]:
     pulls = vectors.data * (for_winner - for_rival)
     entries, offsets = heaviest(pulls, vectors.indptr.astype(np.int64), _DECIDING_TERMS)
     terms = model.vocabulary.terms.take(vectors.indices[entries])
-    sub_topics = (winner - np.searchsorted(owners, best)).astype(np.int32)
+    sub_topics = (winner - np.searchsorted(component_class, best)).astype(np.int32)
     has_one = scored.has_terms & (model.settings.classifier == "fuzzy-bayes")
     return [_lists(_TERM, terms, pulls[entries], offsets), pa.array(sub_topics, mask=~has_one)]

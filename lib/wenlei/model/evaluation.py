@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from wenlei.features.featurizer import without_private
 from wenlei.learn import metrics
 from wenlei.learn.sampling import in_sample
 from wenlei.model import answers
 from wenlei.model.model import Model
-from wenlei.text.features import without_private
 from wenlei.text.html import strip_pages
 
 _MISTAKES = 25

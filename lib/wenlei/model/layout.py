@@ -6,12 +6,12 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
+from wenlei.features.featurizer import Featurizer
+from wenlei.features.vocabulary import Vocabulary
 from wenlei.learn.scorer import Scorer
-from wenlei.learn.vocabulary import Vocabulary
 from wenlei.model.model import Calibration, Model, Seen
 from wenlei.settings import TrainSettings
 from wenlei.text.dictionary import Entry
-from wenlei.text.features import Recipe
 from wenlei.text.normalise import Folding
 from wenlei.text.rules import stored_rules
 
@@ -19,7 +19,7 @@ _DICTIONARY = pa.schema([("word", pa.string()), ("freq", pa.int64()), ("tag", pa
 
 
 def to_stored(model: Model) -> tuple[dict[str, pa.Table], dict[str, Any]]:
-    vocabulary, scorer, recipe = model.vocabulary, model.scorer, model.recipe
+    vocabulary, scorer, featurizer = model.vocabulary, model.scorer, model.featurizer
     columns: dict[str, dict[str, Any]] = {
         "terms": {
             "term": vocabulary.terms,
@@ -27,7 +27,7 @@ def to_stored(model: Model) -> tuple[dict[str, pa.Table], dict[str, Any]]:
             "occurrences": vocabulary.occurrences,
         },
         "components": {
-            "class": scorer.owners.astype(np.int32),
+            "class": scorer.component_class.astype(np.int32),
             "documents": model.masses,
             "bias": scorer.biases,
             "floor": scorer.floors,
@@ -35,14 +35,16 @@ def to_stored(model: Model) -> tuple[dict[str, pa.Table], dict[str, Any]]:
         },
         "weights": {"term": scorer.table.indices.astype(np.int32), "weight": scorer.table.data},
         "stop_words": {"word": pa.array(model.stop_words, pa.string())},
-        "folding": {"source": recipe.folding.sources, "target": recipe.folding.targets},
+        "folding": {"source": featurizer.folding.sources, "target": featurizer.folding.targets},
         "seen": {"fingerprint": model.seen.fingerprints},
     }
     tables = {name: pa.table(each) for name, each in columns.items()}
-    tables["dictionary"] = pa.Table.from_pylist([e._asdict() for e in recipe.entries], _DICTIONARY)
+    tables["dictionary"] = pa.Table.from_pylist(
+        [e._asdict() for e in featurizer.entries], _DICTIONARY
+    )
     manifest = {
         "settings": model.settings.as_dict(),
-        "text_rules": recipe.text_rules,
+        "text_rules": featurizer.text_rules,
         "class_sizes": model.class_sizes,
         "calibration": model.calibration._asdict(),
         "seen_share": model.seen.share,
@@ -60,19 +62,19 @@ def from_stored(tables: dict[str, pa.Table], manifest: dict[str, Any]) -> Model:
     folding = Folding(*numbers("folding", "source", "target"))
     terms = pa.concat_arrays(tables["terms"]["term"].chunks)
     doc_freq, occurrences = numbers("terms", "doc_freq", "occurrences")
-    owners, masses, biases, floors, lengths = numbers(
+    component_class, masses, biases, floors, lengths = numbers(
         "components", "class", "documents", "bias", "floor", "weights"
     )
     offsets = np.concatenate([[0], np.cumsum(lengths)]).astype(np.int32)
     table = sparse.csr_array(
-        (*numbers("weights", "weight", "term"), offsets), shape=(len(owners), len(terms))
+        (*numbers("weights", "weight", "term"), offsets), shape=(len(component_class), len(terms))
     )
     return Model(
         settings,
-        Recipe.of(settings, entries, folding, stored_rules(manifest)),
+        Featurizer.of(settings, entries, folding, stored_rules(manifest)),
         tuple(tables["stop_words"]["word"].to_pylist()),
         Vocabulary(terms, doc_freq, occurrences, sum(sizes.values()), len(sizes)),
-        Scorer(table, floors, biases, owners),
+        Scorer(table, floors, biases, component_class),
         masses,
         sizes,
         Calibration(**manifest["calibration"]),

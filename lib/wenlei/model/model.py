@@ -9,14 +9,14 @@ import pyarrow as pa
 from scipy import sparse
 
 from wenlei.errors import InputError
+from wenlei.features.counts import TermCounts
+from wenlei.features.featurizer import Featurizer
+from wenlei.features.pickling import PickleFieldsOnly
+from wenlei.features.vocabulary import Vocabulary
+from wenlei.features.weights import Weighting
 from wenlei.learn.calibration import Scale
 from wenlei.learn.scorer import Scorer
-from wenlei.learn.vocabulary import Vocabulary
-from wenlei.learn.weights import Weighting
 from wenlei.settings import AnswerSettings, TrainSettings
-from wenlei.text.counts import TermCounts
-from wenlei.text.features import Recipe
-from wenlei.text.travel import TravelsLight
 
 _FEWEST_ANSWERS = 20
 
@@ -60,11 +60,11 @@ class Scored(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Model(TravelsLight):
+class Model(PickleFieldsOnly):
     """`masses` is the number of training documents of each of the scorer's components."""
 
     settings: TrainSettings
-    recipe: Recipe
+    featurizer: Featurizer
     stop_words: tuple[str, ...]
     vocabulary: Vocabulary
     scorer: Scorer
@@ -100,7 +100,7 @@ class Model(TravelsLight):
     def score(self, titles: pa.Array, texts: pa.Array, fingerprints: bool = False) -> Scored:
         """A document with no known term gets the classes' shares of the training data."""
         seed = self.settings.seed if fingerprints else None
-        counts, prints = self.recipe.count(titles, texts, self.vocabulary.table, seed)
+        counts, prints = self.featurizer.count(titles, texts, self.vocabulary.table, seed)
         vectors = self.weighting.vectors(counts)
         components = self.scorer.component_scores(vectors)
         scores = self.scorer.class_scores(components)

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from wenlei.features.occurrences import WORD
+from wenlei.features.vocabulary import Vocabulary
+from wenlei.features.weights import heaviest
 from wenlei.learn.blocks import row_range
-from wenlei.learn.vocabulary import Vocabulary
-from wenlei.learn.weights import heaviest
 from wenlei.model.model import Model
-from wenlei.text.occurrences import WORD
 
 
 def summary(model: Model) -> dict[str, Any]:
@@ -23,13 +23,17 @@ def summary(model: Model) -> dict[str, Any]:
 
 
 def class_profiles(model: Model, most: int = 12) -> list[dict[str, Any]]:
-    table, owners, vocabulary = model.scorer.table, model.scorer.owners, model.vocabulary
+    table, component_class, vocabulary = (
+        model.scorer.table,
+        model.scorer.component_class,
+        model.vocabulary,
+    )
     # A weight matters as far as its term occurs, and words read better than parts of them.
     emphasis = np.log1p(vocabulary.doc_freq) * np.where(vocabulary.kinds == WORD, 1, 1e-3)
     overall = table.mean(axis=0)
     profiles = []
     for number, (label, documents) in enumerate(model.class_sizes.items()):
-        first, last = np.searchsorted(owners, [number, number + 1])
+        first, last = np.searchsorted(component_class, [number, number + 1])
         components, masses = row_range(table, first, last), model.masses[first:last]
         shares = masses / max(masses.sum(), 1e-30)
         mean = sparse.csr_array(shares[None]) @ components

@@ -1,1 +1,1 @@
-"""DataFrame transforms: counting, term scores, selection and iteration."""
+"""The Spark engine: its session, its DataFrames of rows and terms, and its rounds."""

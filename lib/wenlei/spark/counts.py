@@ -14,15 +14,15 @@ import pyarrow.compute as pc
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from wenlei.learn import contingency
-from wenlei.learn.contingency import Contingency
+from wenlei.features.occurrences import kinds_of
+from wenlei.features.stopwords import stop_keys
 from wenlei.learn.sampling import Sample
+from wenlei.selection import contingency
+from wenlei.selection.contingency import Contingency
 from wenlei.settings import KINDS, ClusterSettings, SelectSettings, TrainSettings
-from wenlei.spark.corpus import Corpus, CountedBlock
+from wenlei.steps.count import Corpus, CountedBlock
 from wenlei.text.codepoints import decode
-from wenlei.text.occurrences import kinds_of
 from wenlei.text.private import could_be_ids
-from wenlei.text.stopwords import stop_keys
 
 SCHEMA = (
     "term string, doc_freq long, occurrences long,"

@@ -31,7 +31,7 @@ class SparkBlocks:
     def filtered(self, keep: Callable[[Block], np.ndarray]) -> "SparkBlocks":
         return SparkBlocks(self._blocks.map(lambda block: block.filtered(keep)))
 
-    def total(self, step: Callable[[Block, Parameters], Sums], parameters: Parameters) -> Sums:
+    def aggregate(self, step: Callable[[Block, Parameters], Sums], parameters: Parameters) -> Sums:
         shared = self._blocks.context.broadcast(parameters)
 
         def sum_partition(blocks: Iterable[Block]) -> Iterator[Sums]:

@@ -16,12 +16,12 @@ from pyspark.find_spark_home import _find_spark_home
 from pyspark.java_gateway import launch_gateway
 
 from wenlei.errors import InputError
+from wenlei.jit.cache import cache_folder, cache_subfolder
 from wenlei.spark import account
 from wenlei.spark.class_archive import ClassArchive
 from wenlei.spark.java import find_java
 from wenlei.storage import sortable_name
 from wenlei.storage.scratch import scratch_folder
-from wenlei.text.cache import cache_folder, cache_subfolder
 
 _LOGS_KEPT = 20
 _SECONDS_TO_END = 3

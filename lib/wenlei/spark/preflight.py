@@ -13,7 +13,7 @@ from pyspark.sql import SparkSession
 
 from wenlei import __version__
 from wenlei.errors import InputError
-from wenlei.spark.tuning import is_local
+from wenlei.spark.conf import is_local
 from wenlei.storage import Location
 from wenlei.storage.scratch import remove_with_scratch
 

@@ -9,15 +9,15 @@ import pyarrow as pa
 from pyspark.sql import Column
 from pyspark.sql import functions as F
 
+from wenlei.features.featurizer import Featurizer
+from wenlei.features.occurrences import spell
+from wenlei.features.parts_of_speech import words_and_tags
+from wenlei.features.stopwords import stop_keys
+from wenlei.segmenter.segmenter import shared_segmenter
 from wenlei.text.codepoints import encode
 from wenlei.text.dictionary import Entry
-from wenlei.text.features import Recipe
 from wenlei.text.html import strip_pages
-from wenlei.text.occurrences import spell
-from wenlei.text.parts_of_speech import words_and_tags
 from wenlei.text.rules import TEXT_RULES
-from wenlei.text.segmenter import shared_segmenter
-from wenlei.text.stopwords import stop_keys
 
 
 def tokens(
@@ -55,13 +55,13 @@ def tagged_tokens(
     return both[0], both[1]
 
 
-def terms(text: Column, recipe: Recipe, stop_words: Sequence[str]) -> Column:
+def terms(text: Column, featurizer: Featurizer, stop_words: Sequence[str]) -> Column:
     """The terms that training would count, in the order of the text, as `array<string>`."""
     stopped = stop_keys(stop_words)
 
     def find(texts: pa.Array) -> pa.Array:
         lists = [pa.array([], pa.list_(pa.string()))]
-        for documents, found in recipe.scan(pa.nulls(len(texts), pa.string()), texts):
+        for documents, found in featurizer.scan(pa.nulls(len(texts), pa.string()), texts):
             kept = np.flatnonzero(~np.isin(found.keys, stopped))
             spelled = encode(*spell(documents.texts.codes, found.spans[kept]))
             offsets = np.searchsorted(kept, found.offsets).astype(np.int32)

@@ -14,10 +14,10 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from wenlei.errors import InputError
+from wenlei.features.vocabulary import Vocabulary
 from wenlei.learn.tuning import BAYES_FEATURES
-from wenlei.learn.vocabulary import Vocabulary
+from wenlei.selection import scores
 from wenlei.settings import SelectionSettings
-from wenlei.spark import scores
 from wenlei.spark.arrow import to_arrow
 from wenlei.spark.counts import TermTable
 

@@ -17,7 +17,8 @@ from pyspark import SparkConf, SparkContext
 from pyspark.sql import SparkSession
 
 from wenlei import storage
-from wenlei.spark import account, tuning
+from wenlei.spark import account
+from wenlei.spark import conf as tuning
 from wenlei.spark.daemon import without_spark_archives
 from wenlei.spark.launch import Jvm, scratch_suits_spark
 from wenlei.storage.scratch import scratch_folder

@@ -1,1 +1,1 @@
-"""One module per command: read, call transforms, write."""
+"""One module for each command. Its `perform` takes a `Run` and returns the run record."""

@@ -3,20 +3,20 @@
 from typing import Any
 
 from wenlei.report.page import render
+from wenlei.run import Run
 from wenlei.settings import ClusterSettings
 from wenlei.tasks import words
-from wenlei.tasks.run import Run
 
 
 def perform(run: Run) -> dict[str, Any]:
-    settings = run.request.settings(ClusterSettings).as_in_the_sources().defaulting(idf="smooth")
+    settings = run.request.settings(ClusterSettings).with_paper_defaults().defaulting(idf="smooth")
     run.check_output()
-    recipe, stop_words = words.recipe(run, settings), words.stop_words(run, settings)
+    featurizer, stop_words = words.featurizer(run, settings), words.stop_words(run, settings)
     documents = run.read(labels="optional")
-    from wenlei.spark.clustering import cluster
+    from wenlei.steps.cluster import cluster
 
     output = run.output()
-    corpus = words.count(run, documents, recipe, settings.seed)
+    corpus = words.count(run, documents, featurizer, settings.seed)
     run.account(corpus.row_counts, output)
     found = cluster(corpus, stop_words, settings, run)
     with run.stage("write"):

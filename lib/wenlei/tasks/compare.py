@@ -7,12 +7,13 @@ import pyarrow.parquet as pq
 
 from wenlei.config import to_toml
 from wenlei.errors import InputError
+from wenlei.output import spreadsheet
 from wenlei.report.charts import comparison_svg
 from wenlei.report.page import render
+from wenlei.run import Run
 from wenlei.settings import CompareSettings, TrainSettings
 from wenlei.storage import Location
-from wenlei.tasks import spreadsheet, words
-from wenlei.tasks.run import Run
+from wenlei.tasks import words
 
 
 def perform(run: Run) -> dict[str, Any]:
@@ -21,16 +22,16 @@ def perform(run: Run) -> dict[str, Any]:
         raise InputError("--selectors, --sizes and --classifiers each need at least one value.")
     run.check_output()
     filters = (False, True) if grid.try_pos else (asked.pos,)
-    bases = [asked.but(pos=pos).as_in_the_sources() for pos in filters]
-    prepared = [(base, words.recipe(run, base), words.stop_words(run, base)) for base in bases]
+    bases = [asked.replace(pos=pos).with_paper_defaults() for pos in filters]
+    prepared = [(base, words.featurizer(run, base), words.stop_words(run, base)) for base in bases]
     documents = run.read(labels="required")
-    from wenlei.spark.comparison import compare
+    from wenlei.steps.compare import compare
 
     output = run.output()
     results: list[tuple[TrainSettings, dict[str, Any]]] = []
     # jieba's tagger cuts some words differently, so the filter needs a segmentation of its own.
-    for base, recipe, stop_words in prepared:
-        corpus = words.count(run, documents, recipe, base.seed)
+    for base, featurizer, stop_words in prepared:
+        corpus = words.count(run, documents, featurizer, base.seed)
         if not results:
             run.account(corpus.row_counts, output)
         results += compare(corpus, stop_words, base, grid, run)

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from wenlei.errors import InputError
+from wenlei.request import Request
+from wenlei.run import Run
 from wenlei.tasks import evaluate, predict, train
-from wenlei.tasks.request import Request
-from wenlei.tasks.run import Run
 
 _TEXTS = (
     "客队在最后一分钟投进三分球，逆转晋级季后赛",

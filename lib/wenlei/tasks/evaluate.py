@@ -4,10 +4,10 @@ from typing import Any
 
 from wenlei.errors import listed
 from wenlei.model import profile
+from wenlei.output.records import as_json
 from wenlei.report.page import render
+from wenlei.run import Run
 from wenlei.tasks.models import open_model, warn_of_missing_titles, warn_of_overlap
-from wenlei.tasks.records import as_json
-from wenlei.tasks.run import Run
 
 
 def perform(run: Run) -> dict[str, Any]:
@@ -15,7 +15,7 @@ def perform(run: Run) -> dict[str, Any]:
     opened = open_model(run, request.model, request.version)
     run.check_output(request.model)
     documents = run.read(labels="required", trained_on=opened.model.columns)
-    from wenlei.spark.prediction import evaluate
+    from wenlei.steps.predict import evaluate
 
     output = run.output()
     with run.stage("classify"):

@@ -2,23 +2,23 @@
 
 from typing import Any
 
+from wenlei.run import Run
 from wenlei.settings import KeywordSettings
 from wenlei.tasks import words
-from wenlei.tasks.run import Run
 
 _KEYWORDS = 10
 
 
 def perform(run: Run) -> dict[str, Any]:
-    settings = run.request.settings(KeywordSettings).as_in_the_sources()
+    settings = run.request.settings(KeywordSettings).with_paper_defaults()
     settings = settings.defaulting(core_terms=_KEYWORDS, idf="xin")
     run.check_output()
-    recipe, stop_words = words.recipe(run, settings), words.stop_words(run, settings)
+    featurizer, stop_words = words.featurizer(run, settings), words.stop_words(run, settings)
     documents = run.read(labels="optional", keep_blank=True)
-    from wenlei.spark.keywords import keywords
+    from wenlei.steps.keywords import keywords
 
     output = run.output()
-    corpus = words.count(run, documents, recipe)
+    corpus = words.count(run, documents, featurizer)
     run.account(corpus.row_counts, output)
     with run.stage("write"):
         table = keywords(corpus, stop_words, settings)

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from wenlei.model import layout, profile, versions
 from wenlei.model.model import Model, lacks_titles
-from wenlei.tasks.run import Run
+from wenlei.run import Run
 
 _NOTABLE_OVERLAP = 0.05
 
@@ -22,7 +22,7 @@ class Opened(NamedTuple):
 
 
 def open_model(run: Run, folder: str, version: str | None) -> Opened:
-    run.reach(folder)
+    run.resolve_path(folder)
     stored = versions.read(folder, version)
     return Opened(folder, stored, layout.from_stored(stored.tables, stored.manifest))
 

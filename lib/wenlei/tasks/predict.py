@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 from wenlei.model.classifier import Classifier
 from wenlei.model.evaluation import term_drift
 from wenlei.model.model import Model
+from wenlei.run import Run
 from wenlei.settings import AnswerSettings, PredictSettings
 from wenlei.tasks.models import open_model, warn_of_missing_titles
-from wenlei.tasks.run import Run
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, Row
@@ -37,7 +37,7 @@ def perform(run: Run) -> dict[str, Any]:
     )
     from pyspark.sql import functions as F
 
-    from wenlei.spark.prediction import WORD_COUNTS, predict
+    from wenlei.steps.predict import WORD_COUNTS, predict
 
     output = run.output()
     with run.stage("classify"):

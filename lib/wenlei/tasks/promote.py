@@ -8,15 +8,15 @@ from wenlei.column_names import find_roles
 from wenlei.errors import InputError
 from wenlei.model import gate, versions
 from wenlei.model.model import Model
+from wenlei.run import Run
 from wenlei.settings import GateSettings
 from wenlei.tasks.models import Opened, open_model, warn_of_missing_titles, warn_of_overlap
-from wenlei.tasks.run import Run
 
 
 def perform(run: Run) -> dict[str, Any]:
     request, settings = run.request, run.request.settings(GateSettings)
     as_of = _moment(settings.as_of) if settings.as_of else None
-    run.reach(request.to)
+    run.resolve_path(request.to)
     if request.rollback:
         if request.inputs or request.model:
             raise InputError("--rollback goes with --to alone, or with --version.")
@@ -59,7 +59,7 @@ def _judge(
     documents = run.read(labels="required", trained_on=candidate.model.columns)
     if current:
         _check_same_columns(run, current.model)
-    from wenlei.spark.prediction import evaluate
+    from wenlei.steps.predict import evaluate
 
     with run.stage("classify"):
         tally = evaluate(documents, models)

@@ -3,10 +3,10 @@
 from functools import partial
 from typing import Any
 
+from wenlei.output.folder import Output
+from wenlei.run import Run
 from wenlei.settings import TokenSettings
 from wenlei.tasks import words
-from wenlei.tasks.output import Output
-from wenlei.tasks.run import Run
 
 
 def perform(run: Run) -> dict[str, Any]:

@@ -3,26 +3,26 @@
 from typing import Any
 
 from wenlei.learn.tuning import BAYES_FEATURES
+from wenlei.run import Run
 from wenlei.settings import SCORES, SelectSettings
 from wenlei.tasks import words
-from wenlei.tasks.run import Run
 
 _SHOWN_TERMS = 20
 
 
 def perform(run: Run) -> dict[str, Any]:
-    settings = run.request.settings(SelectSettings).as_in_the_sources()
+    settings = run.request.settings(SelectSettings).with_paper_defaults()
     settings = settings.defaulting(features=BAYES_FEATURES)
     run.check_output()
-    recipe, stop_words = words.recipe(run, settings), words.stop_words(run, settings)
+    featurizer, stop_words = words.featurizer(run, settings), words.stop_words(run, settings)
     documents = run.read(labels="required")
+    from wenlei.selection.scores import column_of
     from wenlei.spark import selection
     from wenlei.spark.counts import TermFilter, class_counts, term_table
-    from wenlei.spark.scores import column_of
-    from wenlei.spark.training import check_classes
+    from wenlei.steps.train import check_classes
 
     output = run.output()
-    corpus = words.count(run, documents, recipe)
+    corpus = words.count(run, documents, featurizer)
     run.account(corpus.row_counts, output)
     check_classes(corpus, settings)
     table = term_table(corpus, TermFilter.of(settings, stop_words))

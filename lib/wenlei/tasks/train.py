@@ -5,24 +5,24 @@ from typing import Any
 
 from wenlei.learn import tuning
 from wenlei.model import layout, profile, versions
+from wenlei.output.records import as_json
 from wenlei.report.page import render
+from wenlei.run import Run
 from wenlei.settings import TrainSettings, VersionSettings
 from wenlei.tasks import words
-from wenlei.tasks.records import as_json
-from wenlei.tasks.run import Run
 
 
 def perform(run: Run) -> dict[str, Any]:
     request, asked = run.request, run.request.settings(TrainSettings)
     versions.check_target(request.model, request.inputs)
     counting = tuning.with_term_defaults(asked)
-    recipe, stop_words = words.recipe(run, counting), words.stop_words(run, counting)
+    featurizer, stop_words = words.featurizer(run, counting), words.stop_words(run, counting)
     documents = run.read(labels="required")
-    from wenlei.spark.training import train
+    from wenlei.steps.train import train
 
     # Spark has started, so a folder that only its Hadoop reaches can be checked now.
     versions.check_target(request.model, request.inputs)
-    corpus = words.count(run, documents, recipe, asked.seed)
+    corpus = words.count(run, documents, featurizer, asked.seed)
     run.account(corpus.row_counts)
     side_files = {}
     if run.rows["rejected"]:
@@ -30,7 +30,7 @@ def perform(run: Run) -> dict[str, Any]:
         side_files["_rejected/part-00000.parquet"] = versions.to_parquet(
             run.ledger.rejected_sources()
         )
-    model = train(corpus, recipe, stop_words, asked, run)
+    model = train(corpus, featurizer, stop_words, asked, run)
     model = replace(model, facts={**model.facts, "columns": run.columns, "titled": run.has_titles})
     classes = profile.class_profiles(model)
     with run.stage("save"), versions.writing(request.model) as writer:

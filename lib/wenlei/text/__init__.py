@@ -1,1 +1,1 @@
-"""Text to terms: arrays in, arrays out, no Spark."""
+"""Plain text: decoding it, taking it out of HTML, normalising it and masking private details."""

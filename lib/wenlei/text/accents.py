@@ -4,7 +4,7 @@ import unicodedata
 
 import numpy as np
 
-from wenlei.text.kernels import kernel
+from wenlei.jit.kernels import kernel
 from wenlei.text.normalise import DROPPED
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from wenlei.text.kernels import kernel, step
+from wenlei.jit.kernels import kernel, step
 
 _REPLACEMENT = 0xFFFD
 _LAST_CODE = 0x10FFFF

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from wenlei.jit.kernels import kernel, step
 from wenlei.text.codepoints import Texts
-from wenlei.text.kernels import kernel, step
 from wenlei.text.normalise import NEWLINE, SPACE
 
 _AT_SIGNS = ("@", "#", "艾特", "at", "&")

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wenlei.text.cache import cached_arrays
+from wenlei.jit.cache import cached_arrays
+from wenlei.jit.kernels import kernel, step
 from wenlei.text.codepoints import Texts
-from wenlei.text.kernels import kernel, step
 
 NEWLINE, SPACE = 10, 32
 DROPPED = 0

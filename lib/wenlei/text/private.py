@@ -4,9 +4,9 @@ from functools import cache
 
 import numpy as np
 
+from wenlei.jit.kernels import kernel, step
 from wenlei.text.codepoints import Texts
 from wenlei.text.contacts import blank_contacts
-from wenlei.text.kernels import kernel, step
 from wenlei.text.normalise import NEWLINE, SPACE
 from wenlei.text.rules import FIRST_RULES, TEXT_RULES
 

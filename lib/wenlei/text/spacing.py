@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wenlei.text.kernels import kernel, step
+from wenlei.jit.kernels import kernel, step
 from wenlei.text.normalise import DROPPED, SPACE
 
 _TAB, _NO_BREAK_SPACE, _IDEOGRAPHIC_SPACE = 0x09, 0xA0, 0x3000

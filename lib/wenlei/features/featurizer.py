@@ -1,0 +1,195 @@
+"""From titles and texts to term counts. Training on Spark and scoring without it both use this."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from wenlei.features.counts import TermCounts, stack, tally
+from wenlei.features.keys import KeyTable
+from wenlei.features.occurrences import Occurrences, find_occurrences, fingerprints, keys_of, spell
+from wenlei.features.parts_of_speech import wanted_tags
+from wenlei.features.pickling import PickleFieldsOnly
+from wenlei.segmenter.segmenter import shared_segmenter
+from wenlei.settings import TextSettings
+from wenlei.text.accents import join_accents
+from wenlei.text.codepoints import Texts, decode, encode, texts_of
+from wenlei.text.contacts import blank_id_like
+from wenlei.text.dictionary import Entry
+from wenlei.text.html import strip_pages
+from wenlei.text.normalise import Documents, Folding, default_folding, normalise
+from wenlei.text.private import blank_private
+from wenlei.text.rules import FIRST_RULES, TEXT_RULES
+from wenlei.text.spacing import join_spaced
+
+# Text goes through all kernels in chunks that stay in the processor's cache.
+_CHUNK_BYTES = 400_000
+
+
+@dataclass(frozen=True)
+class Featurizer(PickleFieldsOnly):
+    """All that decides a document's terms. `entries` must already be normalised."""
+
+    entries: tuple[Entry, ...] = ()
+    kinds: tuple[str, ...] = ("words",)
+    character_span: int = 0
+    pos_tags: tuple[str, ...] | None = None
+    first_line_title: bool = True
+    strip_html: bool = True
+    folding: Folding = field(default_factory=default_folding, compare=False)
+    text_rules: int = TEXT_RULES
+
+    @staticmethod
+    def of(
+        settings: TextSettings,
+        entries: tuple[Entry, ...],
+        folding: Folding | None = None,
+        text_rules: int = TEXT_RULES,
+    ) -> "Featurizer":
+        return Featurizer(
+            entries,
+            settings.kinds or ("words",),
+            settings.character_span,
+            settings.pos_tags if settings.pos else None,
+            settings.first_line_title,
+            settings.strip_html,
+            folding or default_folding(),
+            text_rules,
+        )
+
+    @cached_property
+    def _table(self) -> np.ndarray:
+        return self.folding.table()
+
+    def scan(self, titles: pa.Array, texts: pa.Array) -> Iterator[tuple[Documents, Occurrences]]:
+        """The normalised documents and the occurrences of their terms, a chunk at a time."""
+        if self.strip_html:
+            titles, texts = strip_pages(titles, texts, self.text_rules)
+        step = max(1, len(texts) * _CHUNK_BYTES // max(texts.nbytes, 1))
+        for start in range(0, len(texts), step):
+            pair = decode(titles.slice(start, step)), decode(texts.slice(start, step))
+            if self.text_rules != FIRST_RULES:
+                for part in pair:
+                    join_accents(*part)
+                    join_spaced(*part)
+            documents = normalise(*pair, self._table, self.first_line_title)
+            blank_private(documents.texts, self.text_rules)
+            yield documents, self._occurrences(documents)
+
+    def count(
+        self, titles: pa.Array, texts: pa.Array, vocabulary: KeyTable, seed: int | None = None
+    ) -> tuple[TermCounts, np.ndarray]:
+        """Counts of the terms that `vocabulary` holds and, given a seed, the fingerprints."""
+        counts, prints = [], [np.empty(0, np.uint64)]
+        for documents, found in self.scan(titles, texts):
+            counts.append(_tally(vocabulary.find(found.keys), found, vocabulary))
+            if seed is not None:
+                prints.append(_fingerprints(documents, seed))
+        return stack(counts), np.concatenate(prints)
+
+    def _occurrences(self, documents: Documents) -> Occurrences:
+        segmenter = shared_segmenter(self.entries)
+        if self.pos_tags is None:
+            tokens = segmenter.split(documents.texts)
+            wanted = np.ones(len(tokens.ends), np.bool_)
+        else:
+            tokens = segmenter.split_tagged(documents.texts)
+            wanted = wanted_tags(segmenter, self.pos_tags)[tokens.tags]
+        return find_occurrences(
+            *documents, tokens.ends, tokens.offsets, wanted, self.kinds, self.character_span
+        )
+
+
+class Counted(NamedTuple):
+    """Term counts whose columns are `terms`, and each document's fingerprint."""
+
+    counts: TermCounts
+    terms: pa.Array
+    keys: np.ndarray
+    fingerprints: np.ndarray
+
+
+class Counter:
+    """Counts every term of the batches that it is given, learning the terms as it goes."""
+
+    def __init__(self, featurizer: Featurizer, seed: int) -> None:
+        self._featurizer, self._seed = featurizer, seed
+        self._vocabulary = KeyTable()
+        self._chunks: list[Counted] = []
+        self.entries = 0
+
+    def add(self, batch: pa.RecordBatch) -> None:
+        for documents, found in self._featurizer.scan(batch["title"], batch["text"]):
+            columns, firsts = self._vocabulary.add(found.keys)
+            counts = _tally(columns, found, self._vocabulary)
+            new_terms = encode(*spell(documents.texts.codes, found.spans[firsts]))
+            prints = _fingerprints(documents, self._seed)
+            self._chunks.append(Counted(counts, new_terms, found.keys[firsts], prints))
+            self.entries += len(counts.columns)
+
+    def result(self) -> Counted:
+        none = np.empty(0, np.uint64)
+        return Counted(
+            stack([chunk.counts for chunk in self._chunks]),
+            pa.concat_arrays([string_array([]), *(chunk.terms for chunk in self._chunks)]),
+            np.concatenate([none, *(chunk.keys for chunk in self._chunks)]),
+            np.concatenate([none, *(chunk.fingerprints for chunk in self._chunks)]),
+        )
+
+
+def _fingerprints(documents: Documents, seed: int) -> np.ndarray:
+    """With the titles: many distinct tickets have nothing under theirs but a signature."""
+    codes, offsets = documents.texts
+    return fingerprints(codes, offsets[:-1], offsets[1:], seed)
+
+
+def _tally(columns: np.ndarray, found: Occurrences, vocabulary: KeyTable) -> TermCounts:
+    return TermCounts(*tally(columns, found.places, found.offsets, vocabulary.size), found.words)
+
+
+def _strings(texts: Texts) -> pa.Array:
+    return encode(texts.codes, texts.offsets[1:].astype(np.int32))
+
+
+def string_array(strings: Sequence[str]) -> pa.Array:
+    """What `pa.array` gives, without its import of pandas. A lone surrogate does no harm."""
+    return _strings(texts_of(strings))
+
+
+def keys_of_words(words: Sequence[str]) -> np.ndarray:
+    return keys_of(*texts_of(words))
+
+
+def normalised(words: Iterable[str]) -> list[str]:
+    """Words of a dictionary or stop list, as they would stand in normalised text."""
+    listed = list(words)
+    untitled = texts_of([""] * len(listed))
+    documents = normalise(untitled, texts_of(listed), default_folding().table(), first_line=False)
+    return _strings(documents.texts).to_pylist()
+
+
+def normalised_entries(entries: Sequence[Entry]) -> list[Entry]:
+    """A user dictionary for normalised text."""
+    words = normalised(entry.word for entry in entries)
+    return [e._replace(word=word) for e, word in zip(entries, words, strict=True) if word]
+
+
+def without_private(texts: pa.Array) -> list[str]:
+    """The texts as typed, with an asterisk for each character of a contact detail or an id."""
+    codes, offsets = decode(texts)
+    table = default_folding().table()
+    joined = codes.copy()
+    join_spaced(joined, offsets)
+    folded = np.where(joined < len(table), table[np.minimum(joined, len(table) - 1)], joined)
+    # Characters that normalising drops or merges must not hide a number from the search.
+    blank = folded <= ord(" ")
+    kept = np.flatnonzero((folded != 0) & ~(blank & np.roll(blank, 1) & np.roll(folded != 0, 1)))
+    searched, ids = (Texts(folded[kept], np.searchsorted(kept, offsets)) for _ in range(2))
+    # Each on its own copy: what is left of an id without its digits no longer looks like one.
+    blank_private(searched)
+    blank_id_like(ids)
+    codes[kept[(searched.codes != folded[kept]) | (ids.codes != folded[kept])]] = ord("*")
+    return _strings(Texts(codes, offsets)).to_pylist()

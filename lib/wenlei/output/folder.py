@@ -1,0 +1,153 @@
+"""A command's `--output` folder: built aside, and swapped in once it is whole."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from wenlei.errors import InputError
+from wenlei.output import spreadsheet, swap
+from wenlei.output.records import as_json
+from wenlei.storage import Location, refuse_overlap
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+# A number, or a function that gives it once the write has counted the rows.
+ExpectedRows = int | Callable[[], int]
+
+_CSV_BATCH_ROWS = 1024
+_FOOTERS_AT_ONCE = 8
+_SECOND_LOOKS = 4
+
+
+def check_output(output: str, inputs: Sequence[str]) -> None:
+    """Refuse a folder that overlaps an input, or holds files that are not wenlei's."""
+    target = Location.of(output)
+    refuse_overlap("--output", target, inputs)
+    # A remote store's credentials may be in Spark's settings alone; `Output` looks again.
+    if target.spark_reaches:
+        _check_replaceable(target.resolved())
+
+
+class Output:
+    """Write into `location` inside a `with` block, then `commit`; otherwise nothing changes."""
+
+    def __init__(self, output: str) -> None:
+        self._target = Location.of(output).resolved()
+        self._attempt = swap.Attempt(self._target)
+        self.location = self._attempt.staging
+
+    def __enter__(self) -> Self:
+        _check_replaceable(self._target)
+        try:
+            self._attempt.begin()
+        except OSError as error:
+            self._attempt.end()
+            reason = error.strerror or error
+            raise InputError(f"--output {self._target} cannot be written: {reason}.") from None
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._attempt.end()
+
+    def write_table(self, frame: "DataFrame", rows: ExpectedRows, folder: str = "") -> None:
+        """Write the Parquet files of one table, and check that they hold so many `rows`.
+
+        The table is the result itself, or a `folder` in it.
+        """
+        if not self.location.spark_reaches:
+            raise InputError(
+                f"Spark has no filesystem for {self._target}. Add the store's Hadoop connector "
+                "(hadoop-aws for s3a://), or write to a local folder."
+            )
+        table = self.location / folder if folder else self.location
+        # The run record says when a result is whole; Spark's marker would say so too early.
+        writer = frame.write.option("mapreduce.fileoutputcommitter.marksuccessfuljobs", "false")
+        # "overwrite" would delete the side files that are already there.
+        writer.parquet(table.uri, mode="append")
+        parts, expected = _parts_in(table), rows() if callable(rows) else rows
+        with ThreadPoolExecutor(_FOOTERS_AT_ONCE) as pool:
+            written = sum(pool.map(_rows_in, parts))
+        # Spark writes a file even for no rows.
+        if written != expected or not parts:
+            raise InputError(
+                f"{expected:,} rows were counted, but {written:,} arrived in {self._target}, so "
+                "nothing is committed. On a cluster, name a folder that all machines share; for "
+                "a Chinese path, set LC_ALL=C.UTF-8 before spark-submit."
+            )
+
+    def write_csv(self, frame: "DataFrame", rows: ExpectedRows, name: str) -> None:
+        """Write one CSV file for a spreadsheet, with the rows in the frame's order."""
+        # By way of Parquet, all cores compute the rows and the driver holds one batch of them.
+        parts = self.location / "_csv-parts"
+        self.write_table(frame, rows, parts.name)
+        with (self.location / name).open("wb") as stream:
+            spreadsheet.write_rows(stream, frame.columns, _rows_of(parts))
+        parts.delete()
+
+    def commit(self, record: dict[str, Any]) -> None:
+        """Write the run record, which marks the result as whole, and swap the result in."""
+        self._attempt.commit(as_json(record))
+
+
+def _check_replaceable(target: Location) -> None:
+    # A look that spans another attempt's swap sees parts of two results, so a fault must last.
+    for _ in range(_SECOND_LOOKS):
+        with suppress(InputError, FileNotFoundError):
+            return _look_at(target)
+    _look_at(target)
+
+
+def _look_at(target: Location) -> None:
+    if not target.exists():
+        return
+    if not target.is_dir():
+        raise InputError(f"--output {target} is a file. Name a folder.")
+    if other := _first_other_file(target):
+        raise InputError(
+            f"--output {target} holds {other}, which wenlei did not write or which has changed. "
+            "Move it away, or name a new or empty folder."
+        )
+    if target.path == "/" or (target.is_local and _is_pinned(target.path)):
+        raise InputError(
+            f"--output {target} is the working directory or the top of a filesystem, which "
+            f"cannot be replaced. Name a folder inside it, such as {target / 'result'}."
+        )
+
+
+def _first_other_file(folder: Location) -> str | None:
+    """A file that stands in the way. Those that readers skip may lie beside an earlier result."""
+    if not (folder / swap.INVENTORY).exists():
+        # Not by `foreign_files`, which would walk all of a home folder before refusing it.
+        return next((c.name for c in folder.children() if c.name != ".DS_Store"), None)
+    return next((n for n in swap.foreign_files(folder) if not n.startswith((".", "_"))), None)
+
+
+def _is_pinned(path: str) -> bool:
+    return os.path.ismount(path) or Path(path) == Path.cwd()
+
+
+def _parts_in(folder: Location) -> list[Location]:
+    """Spark's files, in the order of the partitions."""
+    parts = [each for each in folder.children() if each.name.startswith("part-")]
+    return sorted(parts, key=lambda each: int(each.name.split("-")[1]))
+
+
+def _rows_in(part: Location) -> int:
+    import pyarrow.parquet as pq
+
+    with part.open() as stream:
+        return int(pq.read_metadata(stream).num_rows)
+
+
+def _rows_of(parts: Location) -> Iterator[tuple[Any, ...]]:
+    import pyarrow.parquet as pq
+
+    for part in _parts_in(parts):
+        with part.open() as stream:
+            table = pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
+            for batch in table.iter_batches(_CSV_BATCH_ROWS, use_threads=False):
+                yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)

@@ -1,0 +1,1 @@
+"""jieba's tokens and tags, computed by Numba kernels on arrays of code points."""

@@ -1,0 +1,93 @@
+"""Term by class document counts: made for each block, then merged by term.
+
+Spark shuffles them as packed arrays. That is several times quicker than a row per cell, and
+terms that are too rare to keep never become rows at all.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+
+from wenlei.features.counts import TermCounts
+from wenlei.features.keys import KeyTable
+from wenlei.jit.kernels import kernel
+from wenlei.learn.blocks import membership_matrix
+
+
+class Contingency(NamedTuple):
+    """`cells` is terms by classes: the documents of each class that hold each term."""
+
+    terms: pa.Array
+    keys: np.ndarray
+    occurrences: np.ndarray
+    cells: sparse.csr_array
+
+    def take(self, rows: np.ndarray) -> "Contingency":
+        taken = self.keys[rows], self.occurrences[rows], self.cells[rows]
+        return Contingency(self.terms.take(rows), *taken)
+
+    def by_bucket(self, buckets: int) -> Iterator[tuple[int, "Contingency"]]:
+        """Parts such that a term is in the same bucket whichever block it comes from."""
+        # The low bits of a key place it in hash tables, and must stay spread within a bucket.
+        homes = ((self.keys >> np.uint64(40)) % np.uint64(buckets)).astype(np.uint16)
+        order = np.argsort(homes, kind="stable")
+        bounds = np.searchsorted(homes[order], np.arange(buckets + 1))
+        for bucket in np.flatnonzero(np.diff(bounds)):
+            yield int(bucket), self.take(order[bounds[bucket] : bounds[bucket + 1]])
+
+
+def of_documents(
+    counts: TermCounts, labels: np.ndarray, classes: int, terms: pa.Array, keys: np.ndarray
+) -> Contingency:
+    """The counts of these documents, apart from those whose label is -1."""
+    order = np.argsort(labels, kind="stable")
+    bounds = np.searchsorted(labels[order], np.arange(classes + 1))
+    occurrences, *cells = _by_class(*counts[:3], order, bounds, len(keys))
+    by_class = sparse.csc_array(tuple(cells), shape=(len(keys), classes))
+    return Contingency(terms, keys, occurrences, by_class.tocsr())
+
+
+@kernel
+def _by_class(
+    offsets: np.ndarray,
+    columns: np.ndarray,
+    counts: np.ndarray,
+    order: np.ndarray,
+    bounds: np.ndarray,
+    width: int,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    # A term's occurrences, and its documents in the present class, share a cache line.
+    tallies = np.zeros((width, 2), np.int64)
+    terms = np.empty(len(columns) + 1, np.int32)
+    documents, starts = np.empty_like(terms), np.zeros(len(bounds), np.int32)
+    size = 0
+    for label in range(len(bounds) - 1):
+        for row in order[bounds[label] : bounds[label + 1]]:
+            for at in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+                term = np.uint32(columns[at])
+                terms[np.uint64(size)] = term
+                size += tallies[term, 1] == 0
+                tallies[term, 0] += counts[at]
+                tallies[term, 1] += 1
+        for cell in range(starts[label], size):
+            documents[cell], tallies[terms[cell], 1] = tallies[terms[cell], 1], 0
+        starts[label + 1] = size
+    return tallies[:, 0].copy(), documents[:size], terms[:size], starts
+
+
+def merge(parts: Sequence[Contingency]) -> Contingency:
+    """The sum of `parts`, with a row for each distinct term."""
+    if len(parts) == 1:
+        return parts[0]
+    keys = np.concatenate([part.keys for part in parts])
+    numbers, firsts = KeyTable().add(keys)
+    same_term = membership_matrix(numbers, len(firsts)).astype(np.int64)
+    return Contingency(
+        pa.concat_arrays([part.terms for part in parts]).take(firsts),
+        keys[firsts],
+        same_term @ np.concatenate([part.occurrences for part in parts]),
+        same_term @ sparse.vstack([part.cells for part in parts], format="csr"),
+    )

@@ -1,0 +1,101 @@
+"""Selectors x sizes x classifiers on the same split, from one counted corpus."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from wenlei.errors import InputError
+from wenlei.learn import metrics, tuning
+from wenlei.learn.sampling import Sample
+from wenlei.learn.validation import Validation
+from wenlei.settings import CompareSettings, TrainSettings
+from wenlei.spark.counts import TermFilter, TermTable, sample_table
+from wenlei.spark.selection import require_terms, select
+from wenlei.steps.count import Corpus
+from wenlei.steps.progress import Progress
+from wenlei.steps.train import check_classes
+from wenlei.threads import thread_map
+
+Outcome = tuple[TrainSettings, int, Counter[tuple[str, str | None]]]
+
+
+def compare(
+    corpus: Corpus,
+    stop_words: Sequence[str],
+    base: TrainSettings,
+    grid: CompareSettings,
+    progress: Progress,
+) -> list[tuple[TrainSettings, dict[str, Any]]]:
+    """Each combination's settings, and its row of the table. Folds are pooled."""
+    check_classes(corpus, base)
+    with progress.stage("sample"):
+        sample = corpus.sample(base.sample_size)
+    # One table of counts serves all classifiers, so it keeps the terms that Bayes would.
+    base = base.defaulting(
+        min_df=tuning.with_defaults(base.replace(classifier="bayes"), corpus.size).min_df
+    )
+    pooled: dict[TrainSettings, Counter[tuple[str, str | None]]] = {}
+    terms: dict[TrainSettings, int] = {}
+    with progress.stage("compare"):
+        for held in _folds(sample, base, grid):
+            table = sample_table(corpus.spark, sample, ~held, TermFilter.of(base, stop_words))
+            try:
+                table.frame.persist().count()
+                judge = partial(_judge, corpus, sample, held, table, base, grid)
+                for outcomes in thread_map(judge, grid.selectors):
+                    for settings, size, confusion in outcomes:
+                        pooled.setdefault(settings, Counter()).update(confusion)
+                        terms[settings] = max(terms.get(settings, 0), size)
+            finally:
+                table.frame.unpersist()
+            progress.round()
+    return [(each, _row(each, terms[each], confusion)) for each, confusion in pooled.items()]
+
+
+def _folds(sample: Sample, base: TrainSettings, grid: CompareSettings) -> Iterator[np.ndarray]:
+    folds = grid.folds
+    ranges = [(fold / folds, (fold + 1) / folds) for fold in range(folds)]
+    for low, high in ranges if folds > 1 else [(0.0, base.validation)]:
+        held = sample.held_out(low, high)
+        if not held.any() or len(np.unique(sample.labels[~held])) < 2:
+            raise InputError(
+                "There are too few distinct texts to hold some out. Change --validation or --folds."
+            )
+        yield held
+
+
+def _judge(
+    corpus: Corpus,
+    sample: Sample,
+    held: np.ndarray,
+    table: TermTable,
+    base: TrainSettings,
+    grid: CompareSettings,
+    selector: str,
+) -> list[Outcome]:
+    """One ranking serves all sizes, and one set of counts all classifiers."""
+    ranking = base.replace(selector=selector, features=max(grid.sizes))
+    vocabulary = require_terms(select(table, ranking)).vocabulary
+    validation = Validation.of(sample, held, vocabulary, len(corpus.classes))
+    outcomes = []
+    for size, classifier in product(grid.sizes, grid.classifiers):
+        settings = tuning.with_defaults(
+            ranking.replace(features=size, classifier=classifier), corpus.size
+        )
+        trial = validation.trial(settings)
+        confusion = metrics.confusion_of(trial.labels, trial.predictions, corpus.classes)
+        outcomes.append((settings, min(size, len(vocabulary)), confusion))
+    return outcomes
+
+
+def _row(settings: TrainSettings, terms: int, confusion: Any) -> dict[str, Any]:
+    measured = metrics.classification(confusion)
+    return {
+        **{name: getattr(settings, name) for name in ("selector", "features", "classifier", "pos")},
+        "terms": terms,
+        **{name: measured[name] for name in ("accuracy", "macro_f1", "documents")},
+    }

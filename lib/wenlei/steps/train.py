@@ -1,0 +1,144 @@
+"""From a counted corpus to a model: settle the settings, select, weight and fit."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+
+from wenlei.errors import InputError
+from wenlei.features.featurizer import Featurizer
+from wenlei.features.stopwords import builtin_stop_words
+from wenlei.learn import fuzzy, metrics, training, tuning
+from wenlei.learn.classes import check_not_ids, check_number, check_single, same_numbers
+from wenlei.learn.sampling import Sample
+from wenlei.learn.validation import Trial, Validation
+from wenlei.model.model import Calibration, Model, Seen
+from wenlei.settings import MOST_PARAMETERS, SelectionSettings, TrainSettings
+from wenlei.spark.counts import TermFilter, sample_table, term_table
+from wenlei.spark.selection import require_terms, select
+from wenlei.steps.count import Corpus
+from wenlei.steps.progress import Progress
+
+_WORTH_A_NEW_SAMPLE = 0.4
+
+
+def train(
+    corpus: Corpus,
+    featurizer: Featurizer,
+    stop_words: Sequence[str],
+    asked: TrainSettings,
+    progress: Progress,
+) -> Model:
+    """`featurizer` and `stop_words` are those of `tuning.with_term_defaults(asked)`."""
+    check_classes(corpus, asked)
+    if twins := same_numbers(corpus.classes):
+        progress.warn(
+            f"{twins[0]} and {twins[0][:-2]} are two classes, since labels are text. "
+            "If they are one, save the labels as whole numbers."
+        )
+    classes = len(corpus.classes)
+    settings = tuning.with_defaults(asked, corpus.size)
+    with progress.stage("sample"):
+        sample = corpus.sample(settings.sample_size)
+    with progress.stage("tune"):
+        validation = _validation(corpus, sample, settings, stop_words)
+        first, (settings, choices) = settings, tuning.tune(asked, settings, validation)
+        if settings.stopwords == "builtin":
+            stop_words = builtin_stop_words()
+        fewer_kinds = settings.kinds != first.kinds
+        if validation and fewer_kinds and len(validation.vocabulary) == first.features:
+            # The budget that the dropped kinds took goes to other terms, as it will below.
+            del validation
+            validation = _validation(corpus, sample, settings, stop_words)
+    if idle := tuning.unused(asked, settings.classifier):
+        progress.warn(f"With these settings, {', '.join(idle)} had no effect.")
+    with progress.stage("select"), ThreadPoolExecutor(1) as driver:
+        # The driver calibrates while the executors count.
+        last_trial = driver.submit(validation.trial, settings) if validation else None
+        del validation
+        table = term_table(corpus, TermFilter.of(settings, stop_words))
+        selection = require_terms(select(table, settings))
+    trial, vocabulary = last_trial.result() if last_trial else None, selection.vocabulary
+    _check_size(len(vocabulary), classes, settings)
+    seen = Seen(np.unique(sample.fingerprints), sample.share)
+    with progress.stage("fit"), corpus.vectors(vocabulary, settings) as blocks:
+        if sample.share < 1 and vocabulary.doc_freq.sum() < _WORTH_A_NEW_SAMPLE * corpus.entries:
+            # With few terms selected, many more documents fit, and a better start saves rounds.
+            del sample
+            sample = corpus.sample(settings.sample_size, within=vocabulary)
+        start = sample.block(vocabulary, settings)
+        del sample
+        trained = training.fit(start, blocks, classes, settings, progress.round)
+    if asked.k and trained.clustering and len(trained.masses) < asked.k * classes:
+        progress.warn(f"Some classes have too few distinct documents for {asked.k} sub-topics.")
+    facts = {
+        "selection": selection.facts,
+        "choices": [choice._asdict() for choice in choices],
+        "metrics": _metrics(trial, corpus.classes) if trial else None,
+        "sub_topics": _clustering(trained.clustering, progress) if trained.clustering else None,
+    }
+    return Model(
+        settings,
+        Featurizer.of(settings, featurizer.entries),
+        tuple(stop_words),
+        vocabulary,
+        trained.scorer,
+        trained.masses,
+        {name: corpus.class_sizes[name] for name in corpus.classes},
+        _calibration(trial, facts["metrics"]),
+        seen,
+        facts,
+    )
+
+
+def check_classes(corpus: Corpus, settings: SelectionSettings) -> None:
+    """Refuse labels that cannot be learnt, unless `settings` say that they are meant."""
+    check_number(corpus.class_sizes)
+    if isinstance(settings, TrainSettings) and settings.validation > 0:
+        check_not_ids(corpus.class_sizes)
+    if settings.label_separator is None:
+        check_single(corpus.classes)
+
+
+def _validation(
+    corpus: Corpus, sample: Sample, settings: TrainSettings, stop_words: Sequence[str]
+) -> Validation | None:
+    held = sample.held_out(0, settings.validation)
+    if not held.any() or len(np.unique(sample.labels[~held])) < 2:
+        return None
+    table = sample_table(corpus.spark, sample, ~held, TermFilter.of(settings, stop_words))
+    vocabulary = select(table, settings).vocabulary
+    if not len(vocabulary):
+        return None
+    _check_size(len(vocabulary), len(corpus.classes), settings)
+    return Validation.of(sample, held, vocabulary, len(corpus.classes))
+
+
+def _check_size(terms: int, classes: int, settings: TrainSettings) -> None:
+    components = classes * ((settings.k or 1) if settings.classifier == "fuzzy-bayes" else 1)
+    if terms * components > MOST_PARAMETERS:
+        raise InputError(
+            f"{terms:,} terms for each of {components:,} classes or sub-topics is over the limit "
+            f"of {MOST_PARAMETERS:,} in all. Lower --features or --k."
+        )
+
+
+def _metrics(trial: Trial, classes: list[str]) -> dict[str, Any]:
+    answered = trial.predictions >= 0
+    histogram = metrics.confidence_histogram(trial.confidence[answered], trial.right[answered])
+    return metrics.measure(
+        metrics.confusion_of(trial.labels, trial.predictions, classes), histogram
+    )
+
+
+def _calibration(trial: Trial | None, measured: Any) -> Calibration:
+    if trial is None:
+        return Calibration()
+    return Calibration(*trial.scale, tuple(measured["precision_curve"]), trial.unknown_term_rate)
+
+
+def _clustering(fit: fuzzy.Fit, progress: Progress) -> dict[str, Any]:
+    if fit.outcome == "collapsed":
+        progress.warn(fuzzy.COLLAPSE_ADVICE)
+    return {"count": len(fit.centres.component_class), **fit.facts()}
