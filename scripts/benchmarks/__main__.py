@@ -19,7 +19,7 @@ from benchmarks.corpora import Corpora
 from benchmarks.measurements import SHORT_SECONDS, Failure, Measurements
 from benchmarks.rows import GIGABYTE, HEADING, Line, Row, markdown
 from benchmarks.sources import SOURCES
-from benchmarks.suites import SUITES
+from benchmarks.suites import RELEASE_SUITE, SUITES
 
 _PACKAGES = ("wenlei", "pyspark", "jieba", "rjieba", "scikit-learn", "fasttext", "scikit-fuzzy")
 
@@ -35,6 +35,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--prepare", action=flag, help="make the derived corpora, and time nothing")
     add("--repeat", type=int, default=3, help=f"runs of what takes under {SHORT_SECONDS} s (3)")
     add("--limit", type=int, metavar="ROWS", help="cut each corpus short, to try things out")
+    add("--release", type=Path, metavar="DIR", help=f"an unpacked release, for {RELEASE_SUITE}")
     add("--cutoff", action=flag, help="stop a peer once the target is clearly met")
     add("--reuse-accuracy", action=flag, help="keep the peers' models and accuracy from before")
     add("--resume", action=flag, help="keep every result from before, times included")
@@ -98,7 +99,7 @@ def main() -> int:
         for suite, rows in SUITES.items():
             names = (f"[{name}]" if row.only_by_name else name for name, row in rows.items())
             print(f"{suite}: {' '.join(names)}")
-        print("Rows in brackets run only when named.")
+        print(f"Rows in brackets run only when named, and {RELEASE_SUITE} only with --release.")
         return 0
     if unknown := set(options.names).difference(SUITES, *SUITES.values()):
         parser.error(f"no suite or row is called {', '.join(sorted(unknown))}; see --list")
@@ -106,6 +107,11 @@ def main() -> int:
         parser.error(f"name a folder that holds {', '.join(SOURCES)}")
     if options.repeat < 1 or (options.limit is not None and options.limit < 100):
         parser.error("--repeat must be at least 1, and --limit at least 100")
+    release = options.release.resolve() if options.release else None
+    if release and not (release / "lib" / "wenlei").is_dir():
+        parser.error("--release must name a folder that holds lib/wenlei")
+    if not release and {RELEASE_SUITE, *SUITES[RELEASE_SUITE]}.intersection(options.names):
+        parser.error(f"the rows of {RELEASE_SUITE} need --release DIR")
     work = options.work.resolve() / (f"limit-{options.limit}" if options.limit else "full")
     if work.is_relative_to(Path(__file__).resolve().parents[2]):
         parser.error("--work must lie outside the checkout: the corpora are not ours to commit")
@@ -120,8 +126,10 @@ def main() -> int:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, _interrupted)
     chosen = _select(options.names)
+    if not release:
+        chosen.pop(RELEASE_SUITE, None)
     selected = {name for rows in chosen.values() for name in rows}
-    bench = Bench(corpora, measurements, selected, options.cutoff)
+    bench = Bench(corpora, measurements, selected, options.cutoff, release)
     return _run(bench, chosen, _conditions(options))
 
 

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from benchmarks.corpora import Corpora
@@ -15,10 +16,22 @@ CUTOFF_MARGIN = 1.1
 PEER_MODELS = "peer-model"
 FUZZY_BAYES = ("--classifier", "fuzzy-bayes")
 BAYES = ("--classifier", "bayes")
+SPARK = ("--engine", "spark")
+EMBEDDED = ("--engine", "embedded")
 
 
 def program(module: str, *arguments: object) -> list[object]:
     return [sys.executable, "-m", f"benchmarks.{module}", *arguments]
+
+
+def command_line(
+    command: str, corpus: Path | None, options: Iterable[str], model: Result | None
+) -> list[object]:
+    """What follows `wenlei`."""
+    words: list[object] = [command, *([corpus] if corpus else []), *options, "--json"]
+    if command != "inspect":
+        words += ["--model" if command == "train" else "--output", OUTPUT]
+    return [*words, "--model", model.output] if model else words
 
 
 def _name(*parts: object) -> str:
@@ -31,6 +44,7 @@ class Bench:
     measurements: Measurements
     selected: set[str]
     cutoff: bool
+    release: Path | None
 
     def limit(self, ours: Result, target: float, needed_by: Iterable[str] = ()) -> float | None:
         """When to stop a peer. One whose model a selected row needs is left to finish."""
@@ -54,18 +68,29 @@ class Bench:
         timed: bool = True,
         cores: int | None = None,
     ) -> Result:
+        """Before a timed run, the same command runs on 500 articles to compile its kernels."""
         self.warm_up()
-        words: list[object] = ["wenlei", command, *options, "--json"]
+        if timed and corpus:
+            small_model = self.wenlei("train", "small", timed=False) if model else None
+            self.wenlei(command, "small", *options, model=small_model, timed=False)
+        path = self.corpora.as_it_lies(corpus) if corpus else None
+        words = ["wenlei", *command_line(command, path, options, model)]
         name = _name("wenlei", command, *([corpus] if corpus else []), *options)
-        if corpus:
-            words.insert(2, self.corpora.as_it_lies(corpus))
-        if command != "inspect":
-            words += ["--model" if command == "train" else "--output", OUTPUT]
         if model:
-            words, name = [*words, "--model", model.output], _name(name, "by", model.name)
+            name = _name(name, "by", model.name)
         if cores:
             name = _name(name, "cores", cores)
         return self.measurements.measure(name, words, timed, cores=cores)
+
+    def on_spark(
+        self,
+        command: str,
+        corpus: str,
+        *options: str,
+        model: Result | None = None,
+        cores: int | None = None,
+    ) -> Result:
+        return self.wenlei(command, corpus, *options, *SPARK, model=model, cores=cores)
 
     def metrics(self, corpus: str, *options: str) -> dict[str, Any]:
         """wenlei's metrics on a corpus's test part."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+import wenlei
 from benchmarks.contestants import Bench
 from benchmarks.measurements import Result
 
@@ -67,6 +68,18 @@ def within(work: str, ours: Result, name: str, other: Result, most: float) -> Li
     shown = f"{'under ' if other.usage.stopped else ''}{ratio:.2f}x the time"
     beside = f"{name}: {cost(other)}"
     return Line(work, cost(ours), beside, shown, f"at most {most:g}x", verdict(ratio <= most))
+
+
+def under_4_gb(work: str, peak_bytes: int) -> Line:
+    met = verdict(peak_bytes < 4 * GIGABYTE)
+    return Line(work, f"{peak_bytes / GIGABYTE:.2f} GB", target="under 4 GB", verdict=met)
+
+
+def same_terms(work: str, ours: Result, name: str, other: Result) -> Line:
+    """A line that compares the terms of two trained models."""
+    terms, expected = (set(wenlei.load(str(each.output)).terms) for each in (ours, other))
+    shown = f"{len(terms):,}", f"{name}: {len(expected):,}", f"{len(terms & expected):,} shared"
+    return Line(work, *shown, "the same", verdict(terms == expected))
 
 
 def at_least(work: str, share: float, floor: float) -> Line:

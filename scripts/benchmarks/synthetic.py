@@ -44,6 +44,14 @@ def with_rare_terms(articles: pa.Table, numbers: range, rng: np.random.Generator
     return _with(articles, "text", pc.binary_join_element_wise(articles["text"], added, " "))
 
 
+def excerpts(articles: pa.Table, characters: int, rng: np.random.Generator) -> pa.Table:
+    """Each text cut short. The start is random, because copies of an article begin alike."""
+    texts = articles["text"].to_pylist()
+    starts = rng.integers(0, [max(len(text) - characters, 0) + 1 for text in texts])
+    cut = [text[at : at + characters] for text, at in zip(texts, starts, strict=True)]
+    return _with(articles, "text", pa.array(cut))
+
+
 def many_classes(classes: int, documents_each: int, seed: int) -> pa.Table:
     """Classes in families that borrow each other's words. The seed changes only the documents."""
     words, frequencies = _common_words()

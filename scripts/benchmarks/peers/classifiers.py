@@ -12,12 +12,19 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.peers.words import read, tokens, tokens_and_characters, write
+from benchmarks.peers.words import content_words, read, tokens, tokens_and_characters, write
 
 KINDS = {
     "svc-words": "LinearSVC, words",
     "svc-characters": "LinearSVC, words + characters + pairs",
     "fasttext": "fastText",
+}
+# The LinearSVC that is timed gives up some accuracy for speed, so it is not one of KINDS.
+TIMED_SVC = "svc-timed"
+_ANALYZERS = {
+    "svc-words": tokens,
+    "svc-characters": tokens_and_characters,
+    TIMED_SVC: content_words,
 }
 # Under this many documents, rare terms are worth keeping and fastText needs more epochs.
 _FEW_DOCUMENTS = 20_000
@@ -34,9 +41,9 @@ def train(kind: str, texts: list[str], labels: list[str], folder: Path) -> None:
     from sklearn.svm import LinearSVC
 
     features = TfidfVectorizer(
-        analyzer=tokens if kind == "svc-words" else tokens_and_characters,
+        analyzer=_ANALYZERS[kind],
         sublinear_tf=True,
-        min_df=1 if len(texts) < _FEW_DOCUMENTS else 2,
+        min_df=1 if len(texts) < _FEW_DOCUMENTS and kind != TIMED_SVC else 2,
     )
     pipeline = make_pipeline(features, LinearSVC(dual=True, random_state=0)).fit(texts, labels)
     with (folder / "model").open("wb") as file:

@@ -2,6 +2,7 @@
 
 import string
 from collections.abc import Callable
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
@@ -28,6 +29,19 @@ def write(folder: str, columns: dict[str, object]) -> None:
 
 def words(text: str, cut: Callable[[str], list[str]] = rjieba.cut) -> list[str]:
     return [word for word in cut(text.lower()) if word not in PUNCTUATION]
+
+
+@cache
+def _unwanted() -> frozenset[str]:
+    import stopwordsiso  # It is imported here so that only the peers that use it pay for it.
+
+    return PUNCTUATION.union(stopwordsiso.stopwords("zh"))
+
+
+def content_words(text: str) -> list[str]:
+    """Without stop words or punctuation, which saves the timed peers more time than it costs."""
+    unwanted = _unwanted()
+    return [word for word in rjieba.cut(text.lower()) if word not in unwanted]
 
 
 def tokens(text: str) -> list[str]:

@@ -1,14 +1,29 @@
 """The rows of each suite, by name. Every target stands in its row."""
 
 from benchmarks.rows import Row
-from benchmarks.suites import accuracy, calls, commands, formats, ideas, scale, segmenter, train
+from benchmarks.suites import (
+    accuracy,
+    calls,
+    commands,
+    formats,
+    ideas,
+    one_machine,
+    release,
+    scale,
+    segmenter,
+    train,
+)
+
+RELEASE_SUITE = "against-release"
 
 SUITES: dict[str, dict[str, Row]] = {
     "segmenter": segmenter.ROWS,
     "train": train.ROWS,
     "commands": commands.ROWS,
+    "one-machine": one_machine.ROWS,
     "input": formats.ROWS,
     "scale": scale.ROWS,
+    RELEASE_SUITE: release.ROWS,
     "accuracy": accuracy.ROWS,
     "calls": calls.ROWS,
     "ideas": ideas.ROWS,

@@ -23,8 +23,9 @@ def share_right(answers: pa.Table) -> float:
     return pc.mean(pc.equal(answers["prediction"], answers["label"])).as_py() or 0.0
 
 
-def beside_peers(bench: Bench, corpus: str, kinds: list[str]) -> Iterator[Line]:
-    ours, peers = bench.metrics(corpus), bench.peer_metrics([(kind, corpus) for kind in kinds])
+def beside_peers(bench: Bench, corpus: str, kinds: list[str], *options: str) -> Iterator[Line]:
+    ours = bench.metrics(corpus, *options)
+    peers = bench.peer_metrics([(kind, corpus) for kind in kinds])
     title = corpus if corpus in SOURCES else f"{corpus} (synthetic)"
     for key, measure in _MEASURES.items():
         best, error = max((peer[key], peer[f"{key}_error"]) for peer in peers)

@@ -4,22 +4,23 @@ import sys
 from collections.abc import Iterator
 
 from benchmarks.contestants import Bench
-from benchmarks.peers.classifiers import KINDS
+from benchmarks.peers.classifiers import TIMED_SVC
 from benchmarks.rows import Line, Row, faster, within
 
+_PEERS = {"fasttext": "fastText", TIMED_SVC: "LinearSVC"}
 _SENTENCE = "央行宣布下调存款准备金率，股市应声上涨。"
 
 
 def _predict(bench: Bench) -> Iterator[Line]:
     models = {"wenlei": bench.wenlei("train", "thucnews", timed=False)}
-    models |= {kind: bench.peer_model(kind, "thucnews") for kind in ("fasttext", "svc-words")}
+    models |= {kind: bench.peer_model(kind, "thucnews") for kind in _PEERS}
     corpus = bench.corpora.table("thucnews-test")
     speeds = {
         kind: bench.probe("predicting", kind, model.output, corpus, name=kind)["speed"]
         for kind, model in models.items()
     }
     ours = speeds.pop("wenlei")
-    peers = "; ".join(f"rjieba + {KINDS[kind]}: {speed:,.0f}" for kind, speed in speeds.items())
+    peers = "; ".join(f"rjieba + {_PEERS[kind]}: {speed:,.0f}" for kind, speed in speeds.items())
     work = "`wenlei.load(...).predict`, articles a second"
     yield faster(work, f"{ours:,.0f}", peers, ours / max(speeds.values()), 3)
 

@@ -1,58 +1,62 @@
-"""Every command as a whole process, beside a one-machine program for the same work."""
+"""Every command on Spark, the cost of `compare`, and the quality of `cluster`."""
 
 from collections.abc import Iterator
-from functools import partial
 from statistics import fmean
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from benchmarks.contestants import Bench
-from benchmarks.measurements import OUTPUT
+from benchmarks.measurements import OUTPUT, Result
 from benchmarks.peers.tables import SEEDS, TOPICS
-from benchmarks.rows import Line, Row, cost, race, verdict, within
+from benchmarks.rows import Line, Row, cost, verdict, within
 
-_COMPARE = ("--classifiers", "bayes")
-# Our command, then the peer's job and its name.
-_TABLE_JOBS = [
-    (("segment",), "segment", "rjieba"),
-    (("segment", "--pos"), "tag", "rjieba"),
-    (("select",), "select", "rjieba + scikit-learn χ²"),
-    (("keywords",), "keywords", "rjieba + scikit-learn TF-IDF"),
-    (("cluster", "--k", str(TOPICS)), "cluster", "rjieba + KMeans"),
-]
+COMPARE = ("--classifiers", "bayes")
+# The commands that have a peer, with the options that they need.
+COMMANDS: dict[str, tuple[str, ...]] = {
+    "train": (),
+    "predict": (),
+    "evaluate": (),
+    "select": (),
+    "keywords": (),
+    "cluster": ("--k", str(TOPICS)),
+    "segment": (),
+}
+NEED_MODEL = ("predict", "evaluate")
+_EVERY_COMMAND = [*COMMANDS.items(), ("segment", ("--pos",)), ("compare", COMPARE)]
+
+
+def work_name(command: str, options: tuple[str, ...], title: str) -> str:
+    return f"`{' '.join([command, *options])}`, {title}"
+
+
+def on_spark(bench: Bench, command: str, corpus: str, options: tuple[str, ...]) -> Result:
+    """A command that needs a model gets one that Spark trained on the same corpus."""
+    model = bench.on_spark("train", corpus) if command in NEED_MODEL else None
+    return bench.on_spark(command, corpus, *options, model=model)
 
 
 def _demo(bench: Bench) -> Iterator[Line]:
     yield Line("`demo`", cost(bench.wenlei("demo", None)))
 
 
-def _each_command(corpus: str, bench: Bench) -> Iterator[Line]:
-    model, name = bench.wenlei("train", corpus), "rjieba + LinearSVC"
-    yield race(f"`train`, {corpus}", model, name, bench.peer_model("svc-words", corpus, True))
-    for command in ("predict", "evaluate"):
-        ours = bench.wenlei(command, corpus, model=model)
-        peer = bench.peer_answers(command, "svc-words", corpus, corpus)
-        yield race(f"`{command}`, {corpus}", ours, name, peer)
-    for words, job, name in _TABLE_JOBS:
-        ours = bench.wenlei(words[0], corpus, *words[1:])
-        yield race(f"`{' '.join(words)}`, {corpus}", ours, name, bench.peer_table(job, corpus))
-    ours = bench.wenlei("compare", corpus, *_COMPARE)
-    yield Line(f"`compare --classifiers bayes`, {corpus}", cost(ours))
-    yield Line(f"`inspect`, {corpus}", cost(bench.wenlei("inspect", None, model=model)))
+def _spark_thucnews(bench: Bench) -> Iterator[Line]:
+    for corpus, title in ("small", "500 articles"), ("thucnews", "THUCNews"):
+        for command, options in _EVERY_COMMAND:
+            ours = on_spark(bench, command, corpus, options)
+            yield Line(work_name(command, options, f"{title}, on Spark"), cost(ours))
 
 
 def _at_ten_times(bench: Bench) -> Iterator[Line]:
-    """The commands that the scale suite leaves out. These peers would hold it all in memory."""
-    model = bench.wenlei("train", "10x")
-    yield Line("`evaluate`, 10x", cost(bench.wenlei("evaluate", "10x", model=model)))
-    others = [words for words, job, _ in _TABLE_JOBS if job != "select"]
-    for words in [*others, ("compare", *_COMPARE)]:
-        yield Line(f"`{' '.join(words)}`, 10x", cost(bench.wenlei(words[0], "10x", *words[1:])))
+    """The commands that the scale suite leaves out. Their peers would hold it all in memory."""
+    for command, options in _EVERY_COMMAND:
+        if command not in ("train", "predict", "select"):
+            ours = on_spark(bench, command, "10x", options)
+            yield Line(work_name(command, options, "10x"), cost(ours))
 
 
 def _compare(bench: Bench) -> Iterator[Line]:
-    ours, train = bench.wenlei("compare", "thucnews", *_COMPARE), bench.wenlei("train", "thucnews")
+    ours, train = bench.wenlei("compare", "thucnews", *COMPARE), bench.wenlei("train", "thucnews")
     yield within("`compare`, 10 selectors x 4 sizes x `bayes`", ours, "`train`", train, 2)
 
 
@@ -78,8 +82,7 @@ def _cluster_quality(bench: Bench) -> Iterator[Line]:
 
 ROWS = {
     "demo": Row(_demo),
-    "commands-small": Row(partial(_each_command, "small")),
-    "commands-thucnews": Row(partial(_each_command, "thucnews")),
+    "spark-thucnews": Row(_spark_thucnews),
     "commands-10x": Row(_at_ten_times, only_by_name=True),
     "compare": Row(_compare),
     "cluster-nmi": Row(_cluster_quality),

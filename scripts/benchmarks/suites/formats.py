@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
-import wenlei
-from benchmarks.contestants import BAYES, Bench
-from benchmarks.rows import GIGABYTE, Line, Row, cost, verdict, within
+from benchmarks.contestants import BAYES, SPARK, Bench
+from benchmarks.rows import GIGABYTE, Line, Row, cost, same_terms, verdict, within
 
 _BOTH_CORES = 1.5
 
@@ -13,13 +12,11 @@ _BOTH_CORES = 1.5
 def _beside_parquet(corpus: str, title: str, bench: Bench) -> Iterator[Line]:
     ours, base = bench.wenlei("train", corpus), bench.wenlei("train", "thucnews")
     yield within(f"`train`, {title}", ours, "Parquet", base, 1.5)
-    terms, expected = (set(wenlei.load(str(each.output)).terms) for each in (ours, base))
-    shown = f"{len(terms):,}", f"Parquet: {len(expected):,}", f"{len(terms & expected):,} shared"
-    yield Line(f"Terms, {title}", *shown, "the same", verdict(terms == expected))
+    yield same_terms(f"Terms, {title}", ours, "Parquet", base)
 
 
 def _large_csv(bench: Bench) -> Iterator[Line]:
-    ours = bench.wenlei("train", "10x-csv", *BAYES)
+    ours = bench.wenlei("train", "10x-csv", *BAYES, *SPARK)
     size = bench.corpora.as_it_lies("10x-csv").stat().st_size / GIGABYTE
     busy = ours.usage.cpu_seconds / ours.usage.seconds
     yield Line(
