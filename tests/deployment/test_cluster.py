@@ -112,7 +112,7 @@ def test_the_bundle_trains_local_modes_model(cluster, bundle, train, corpus, loc
     assert {task["Task Info"]["Executor ID"] for task in job.events("TaskEnd")} == {"0", "1"}
     assert_same_model(tmp_path / "model", local_model)
     # Neither executor had to build again what the bundle brought.
-    assert {path.suffix for path in shipped} == {".arrays", ".nbc", ".nbi"}
+    assert {path.suffix for path in shipped} == {".npz", ".nbc", ".nbi"}
     assert list(map(segmenter_cache, cluster.folder.glob("work-*/*/*/env"))) == [shipped] * 2
 
 

@@ -56,7 +56,7 @@ def test_arrays_are_built_once_and_changes_to_them_are_not_kept(folder):
     cached_arrays("table", lambda: ARRAYS)
     cached_arrays("table", pytest.fail)["grid"][:] = 0
     assert_is_the_original(cached_arrays("table", pytest.fail))
-    assert [path.name for path in folder.iterdir()] == ["table.arrays"]
+    assert [path.name for path in folder.iterdir()] == ["table.npz"]
 
 
 @pytest.mark.parametrize(
@@ -66,14 +66,14 @@ def test_arrays_are_built_once_and_changes_to_them_are_not_kept(folder):
 )
 def test_damaged_arrays_are_rebuilt(folder, damage):
     cached_arrays("table", lambda: ARRAYS)
-    path = folder / "table.arrays"
+    path = folder / "table.npz"
     path.write_bytes(damage(path.read_bytes()))
     assert_is_the_original(cached_arrays("table", lambda: ARRAYS))
     assert_is_the_original(cached_arrays("table", pytest.fail))
 
 
 def test_arrays_that_cannot_be_saved_are_still_returned(folder):
-    (folder / "table.arrays").mkdir(parents=True)
+    (folder / "table.npz").mkdir(parents=True)
     assert_is_the_original(cached_arrays("table", lambda: ARRAYS))
 
 
@@ -94,7 +94,7 @@ def test_no_writable_home_and_a_stale_jieba_cache(homeless, tmp_path):
     assert run(program, homeless, tmp_path) == ["他", "来到", "了", "网易", "杭研", "大厦"]
     # So nothing was needed of site-packages, and the next process will find it all.
     kept = {path.suffix for path in (tmp_path / "tmp" / f"wenlei-{os.getuid()}").rglob("*.*")}
-    assert kept == {".arrays", ".nbi", ".nbc"}
+    assert kept == {".npz", ".nbi", ".nbc"}
 
 
 def test_damaged_machine_code_is_compiled_again(folder):
@@ -107,6 +107,12 @@ def test_damaged_machine_code_is_compiled_again(folder):
     again, cached = kernels.kernel(increment), kernels.kernel(increment)
     assert (again(1), len(again.stats.cache_hits)) == (2, 0)
     assert (cached(1), len(cached.stats.cache_hits)) == (2, 1)
+
+
+def test_loading_a_cached_kernel_does_not_import_what_only_compiling_needs(folder, tmp_path):
+    (tmp_path / "example.py").write_text(KERNELS)
+    program = "import example, sys; print(example.quadruple(3), 'numba.np.linalg' in sys.modules)"
+    assert [run(program, {}, tmp_path) for _ in range(2)] == [["12", "True"], ["12", "False"]]
 
 
 def test_a_fingerprint_follows_imports(tmp_path, monkeypatch):
@@ -138,13 +144,13 @@ def give_away(path):
 
 
 @pytest.mark.parametrize("expose", [open_to_all, open_to_the_group, give_away])
-@pytest.mark.parametrize("part", [".", "kernels/abc", "kernels/abc/cut.nbi", "classes"])
+@pytest.mark.parametrize("part", [".", "kernels/abc", "kernels/abc/cut.nbi"])
 @pytest.mark.parametrize("variable", ["WENLEI_CACHE", "XDG_CACHE_HOME"])
 def test_a_cache_that_another_user_can_change_is_passed_over(
     homeless, tmp_path, monkeypatch, caplog, variable, part, expose
 ):
     folder = tmp_path / "wenlei"
-    for name in (".", "kernels", "kernels/abc", "classes"):
+    for name in (".", "kernels", "kernels/abc"):
         (folder / name).mkdir(mode=0o755, exist_ok=True)
     (folder / "kernels/abc/cut.nbi").touch(mode=0o644)
     expose(folder / part)
@@ -211,7 +217,12 @@ print(quadruple(3), len(quadruple.stats.cache_hits))
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "renamed",
-    ["_cache_file caching", "FunctionCache caching dispatcher ccallback", "_nrt cpu options"],
+    [
+        "_cache_file caching",
+        "FunctionCache caching dispatcher ccallback",
+        "_nrt cpu options",
+        "_load_overload caching",
+    ],
 )
 def test_kernels_run_and_are_cached_when_numba_renames_a_private_name(folder, tmp_path, renamed):
     (tmp_path / "example.py").write_text(KERNELS)

@@ -1,31 +1,28 @@
-"""A per-user folder for what is built once per machine, and arrays kept in it."""
+"""The per-user cache folder, which holds lookup tables and compiled kernels."""
 
 import contextlib
-import json
+import io
 import logging
-import mmap
 import os
 import stat
 import sys
 import tempfile
-import zlib
+import zipfile
 from collections.abc import Callable, Iterator
-from functools import cache
 from pathlib import Path
 
 import numpy as np
 import platformdirs
 
+from wenlei.jit.once import locked_cache
 from wenlei.storage.scratch import scratch_folder
 
 Arrays = dict[str, np.ndarray]
 
-_ALIGNMENT = 64  # A cache line, so that packed rows do not straddle two.
-_CHECKSUM_BYTES = 4
 _WRITABLE_BY_OTHERS = stat.S_IWGRP | stat.S_IWOTH
 _OPEN_TO_OTHERS = stat.S_IXGRP | stat.S_IXOTH
-# What is loaded from the folder: tables, Numba's machine code, and the JVM's class archives.
-_LOADED = ("*.arrays", "kernels", "classes")
+# What is loaded from the folder: tables, and Numba's machine code.
+_LOADED = ("*.npz", "kernels")
 _LIBRARIES = Path(__file__).parents[2]
 
 
@@ -37,7 +34,7 @@ def cache_folder() -> Path:
     return _first_usable(os.environ.get("WENLEI_CACHE"))
 
 
-@cache
+@locked_cache
 def _first_usable(chosen: str | None) -> Path:
     for candidate in _candidates(chosen):
         with contextlib.suppress(OSError):
@@ -67,7 +64,7 @@ def _candidates(chosen: str | None) -> Iterator[Path]:
 
 
 def _exposed_part(folder: Path) -> Path | None:
-    """The folder, or something that is loaded from it, if another user can change that."""
+    """The first path that another user can change, among the folder and what is loaded from it."""
     if sys.platform == "win32":
         return None
     owners, forbidden = {os.geteuid()}, _WRITABLE_BY_OTHERS
@@ -83,7 +80,7 @@ def _exposed_part(folder: Path) -> Path | None:
             if status.st_uid not in owners or status.st_mode & forbidden:
                 return path
             if stat.S_ISDIR(status.st_mode):
-                # Within a folder that others cannot enter, modes give them nothing.
+                # If others cannot enter a folder, the modes of its files do not matter.
                 within = forbidden if status.st_mode & _OPEN_TO_OTHERS else 0
                 patterns = _LOADED if path == folder else ["*"]
                 pending += [(each, within) for pattern in patterns for each in path.glob(pattern)]
@@ -93,7 +90,7 @@ def _exposed_part(folder: Path) -> Path | None:
 def cache_subfolder(name: str) -> Path:
     """A folder in the cache that is closed to other users, whatever the umask."""
     folder = cache_folder() / name
-    with contextlib.suppress(OSError):  # Those who write there do without it.
+    with contextlib.suppress(OSError):  # Callers work without the cache if this fails.
         folder.mkdir(mode=0o700, exist_ok=True)
     return folder
 
@@ -101,44 +98,18 @@ def cache_subfolder(name: str) -> Path:
 def cached_arrays(name: str, build: Callable[[], Arrays]) -> Arrays:
     """What `build` returns, built once per machine. `name` must change when the content would.
 
-    The arrays are mapped copy-on-write: processes share their pages, and Numba sees the
-    same (writable) type as for any other array, so it compiles each kernel once.
+    Callers keep the result with `locked_cache`, so that a process loads it once.
     """
-    path = cache_folder() / f"{name}.arrays"
-    with contextlib.suppress(OSError, ValueError):
-        return _read(path)
+    path = cache_folder() / f"{name}.npz"
+    # A missing or damaged file is rebuilt. Damage can raise many kinds of error in zipfile.
+    with contextlib.suppress(Exception), zipfile.ZipFile(path) as archive:
+        # Reading a whole member verifies its checksum, which `np.load(path)` does not promise.
+        return {Path(x).stem: np.load(io.BytesIO(archive.read(x))) for x in archive.namelist()}
     arrays = build()
-    with contextlib.suppress(OSError):  # A full disk costs the next process time, no more.
-        _write(path, arrays)
-    return arrays
-
-
-def _read(path: Path) -> Arrays:
-    with path.open("rb") as file:
-        data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
-    if _checksum(memoryview(data)[:-_CHECKSUM_BYTES]) != data[-_CHECKSUM_BYTES:]:
-        raise ValueError(f"{path} is damaged")
-    header = data.readline()
-    arrays, position = {}, len(header)
-    for name, dtype, shape in json.loads(header):
-        position += -position % _ALIGNMENT
-        arrays[name] = np.ndarray(shape, dtype, data, position)
-        position += arrays[name].nbytes
-    return arrays
-
-
-def _write(path: Path, arrays: Arrays) -> None:
-    header = [(name, array.dtype.str, array.shape) for name, array in arrays.items()]
-    data = bytearray(json.dumps(header).encode() + b"\n")
-    for array in arrays.values():
-        data += bytes(-len(data) % _ALIGNMENT) + array.tobytes()
-    data += _checksum(data)
-    with tempfile.TemporaryDirectory(dir=path.parent) as aside:
+    # If the disk is full, the next process builds the arrays again.
+    with contextlib.suppress(OSError), tempfile.TemporaryDirectory(dir=path.parent) as aside:
         draft = Path(aside, path.name)
-        draft.write_bytes(data)
+        np.savez(draft, **arrays)  # type: ignore[arg-type]
         draft.chmod(0o644)
         draft.replace(path)
-
-
-def _checksum(data: memoryview | bytearray) -> bytes:
-    return zlib.crc32(data).to_bytes(_CHECKSUM_BYTES, "little")
+    return arrays

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import re
+import threading
 import zipfile
 from collections.abc import Callable
 from functools import cache, partial
@@ -19,6 +20,7 @@ _SOURCE_ROOT = Path(__file__).parents[2]
 # The zip file that wenlei was imported from, if any, as with `--py-files`.
 _ARCHIVE: str | None = getattr(__spec__.loader, "archive", None)
 _IMPORT = re.compile(rb"^from (wenlei[\w.]*) import (\w*)", re.MULTILINE)
+_CACHE_DIR_LOCK = threading.Lock()
 
 
 @overload
@@ -36,10 +38,10 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
         compiled = _compile_with_cache(function, folder, options)
     except (OSError, RuntimeError, ValueError):  # There is nowhere to write, or no source to read.
         return _compile_lazily(function, **options)
-    # These two reach into Numba. If its private names change, its cache stays as it made it.
-    for improve in (partial(_move_cache, folder), _forgive_cache_faults):
-        with contextlib.suppress(AttributeError):
-            improve(compiled._cache)
+    # These use private parts of Numba. If those are renamed, its cache works as it does by default.
+    for patch in (partial(_move_cache, folder), _load_without_compiler, _ignore_cache_errors):
+        with contextlib.suppress(AttributeError, ImportError):
+            patch(compiled._cache)
     return compiled
 
 
@@ -48,7 +50,8 @@ def step(function: Function) -> Function:
 
     Numba counts references to every array that a function is given, which costs more than
     a small function's work. Steps are compiled without that, and LLVM inlines them, which
-    compiles several times faster than Numba's own `inline="always"`.
+    compiles several times faster than Numba's own `inline="always"`. These undocumented
+    options make segmenting three times as fast.
     """
     return _compile_lazily(function, _nrt=False, forceinline=True, no_cpython_wrapper=True)
 
@@ -72,18 +75,19 @@ def _unknown_options() -> set[str]:
 
 def _compile_with_cache(function: Callable[..., Any], folder: Path, options: dict[str, Any]) -> Any:
     config: Any = numba.config
-    usual, config.CACHE_DIR = config.CACHE_DIR, str(folder)
-    try:
-        return _compile_lazily(function, cache=True, **options)
-    finally:
-        config.CACHE_DIR = usual
+    with _CACHE_DIR_LOCK:  # The setting is global, and two threads may be importing kernels.
+        usual, config.CACHE_DIR = config.CACHE_DIR, str(folder)
+        try:
+            return _compile_lazily(function, cache=True, **options)
+        finally:
+            config.CACHE_DIR = usual
 
 
 def _move_cache(folder: Path, numba_cache: Any) -> None:
     """Keep the files in `folder` itself, whose fingerprint already tells one source from another.
 
     Numba adds a hash of the source's path, and Spark unpacks an environment to a new path for
-    every executor.
+    every executor, which would then compile every kernel again.
     """
     files = numba_cache._cache_file
     parts = (numba_cache, files, numba_cache._impl.locator)
@@ -94,11 +98,29 @@ def _move_cache(folder: Path, numba_cache: Any) -> None:
         files._index_path = str(index)
 
 
-def _forgive_cache_faults(numba_cache: Any) -> None:
+def _load_without_compiler(numba_cache: Any) -> None:
+    """Load machine code without first importing all that Numba can compile, such as scipy.linalg.
+
+    This saves each process 0.2 s. Cached code needs only Numba's runtime, unless it hashes
+    strings, which no kernel may do. On a cache miss, the compiler does its own imports.
+    A kernel that calls a NumPy reduction such as `np.sum` still imports scipy.linalg as it loads.
+    """
+    from numba.core.runtime import rtsys
+
+    start_runtime, load = rtsys.initialize, numba_cache._load_overload
+
+    def load_overload(signature: Any, context: Any) -> Any:
+        start_runtime(context)
+        return load(signature, context)
+
+    numba_cache.load_overload = load_overload
+
+
+def _ignore_cache_errors(numba_cache: Any) -> None:
     """Compile again after a damaged file or a full disk, where Numba would raise."""
     load, save, flush = numba_cache.load_overload, numba_cache.save_overload, numba_cache.flush
 
-    def load_or_forget(*arguments: Any, **keywords: Any) -> Any:
+    def load_or_discard(*arguments: Any, **keywords: Any) -> Any:
         try:
             return load(*arguments, **keywords)
         except Exception:  # Unpickling damaged bytes can raise anything.
@@ -110,7 +132,7 @@ def _forgive_cache_faults(numba_cache: Any) -> None:
         with contextlib.suppress(OSError):
             save(*arguments, **keywords)
 
-    numba_cache.load_overload, numba_cache.save_overload = load_or_forget, save_if_possible
+    numba_cache.load_overload, numba_cache.save_overload = load_or_discard, save_if_possible
 
 
 @cache

@@ -1,8 +1,8 @@
 """Sparse rows times `LANES` dense columns at once, for the hinge loss and fuzzy C-means.
 
-A table is terms by lanes: a term's values fill one cache line, and an entry of a document is one
-vector operation. Numba compiles a loop this short to scalar code, so the row is a type of its own,
-which stays in registers.
+The dense matrix, called `table`, has a row of `LANES` floats for each term. A row fills one cache
+line, so each non-zero of a document costs one SIMD operation. Numba compiles a loop this short to
+scalar code, so the row is a Numba type of its own, backed by an LLVM vector.
 """
 
 from typing import Any
@@ -80,7 +80,7 @@ def lanes_array(rows: int) -> np.ndarray:
 
 
 def entries_of(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The `rows` that kernels take, always of the same types, so that they compile once."""
+    """A matrix's indptr, indices and data, in fixed types so that each kernel compiles once."""
     offsets, columns = (x.astype(np.int32, copy=False) for x in (matrix.indptr, matrix.indices))
     return offsets, columns, matrix.data.astype(np.float32, copy=False)
 
@@ -107,7 +107,7 @@ def spread(rows: tuple, row: int, factors: Any, table: np.ndarray) -> None:
 
 def dots(others: sparse.csr_array, vectors: sparse.csr_array) -> np.ndarray:
     """`others @ vectors.T`, dense, for a few `others`."""
-    if not _fills_a_table(others.shape[0], vectors):
+    if not _is_worth_a_table(others.shape[0], vectors):
         return (vectors @ others.toarray().T).T
     result = np.empty((others.shape[0], vectors.shape[0]), np.float32)
     for first in range(0, len(result), LANES):
@@ -119,7 +119,7 @@ def dots(others: sparse.csr_array, vectors: sparse.csr_array) -> np.ndarray:
 def sums(weights: np.ndarray, vectors: sparse.csr_array) -> sparse.csr_array:
     """`weights @ vectors`, sparse, for a few rows of `weights`."""
     weights = np.ascontiguousarray(weights, np.float32)
-    if not _fills_a_table(len(weights), vectors):
+    if not _is_worth_a_table(len(weights), vectors):
         return sparse.csr_array(weights) @ vectors
     parts = []
     for first in range(0, len(weights), LANES):
@@ -129,7 +129,7 @@ def sums(weights: np.ndarray, vectors: sparse.csr_array) -> sparse.csr_array:
     return parts[0] if len(parts) == 1 else sparse.vstack(parts, format="csr")
 
 
-def _fills_a_table(lanes: int, vectors: sparse.csr_array) -> bool:
+def _is_worth_a_table(lanes: int, vectors: sparse.csr_array) -> bool:
     """With one lane or few entries, making the table would cost more than it saves."""
     return lanes > 1 and vectors.nnz > vectors.shape[1]
 
