@@ -9,11 +9,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from corpora import count_texts, sample_articles, terms_in
-from wenlei.features.featurizer import Featurizer, keys_of_words, normalised, without_private
+from wenlei.features.featurizer import Featurizer, without_private
 from wenlei.features.keys import KeyTable
+from wenlei.features.occurrences import keys_of
 from wenlei.features.stopwords import builtin_stop_words, parse_stop_words
 from wenlei.settings import KINDS
+from wenlei.text.codepoints import texts_of
 from wenlei.text.dictionary import Entry
+from wenlei.text.normalise import normalise_words
 
 EVERYTHING = {"kinds": KINDS, "character_span": 1000}
 PRIVATE = [
@@ -39,7 +42,7 @@ PRIVATE = [
 
 def test_words_are_jiebas_tokens_of_the_normalised_text():
     for article in sample_articles()[::9]:
-        tokens = jieba.lcut(normalised([article["text"]])[0])
+        tokens = jieba.lcut(normalise_words([article["text"]])[0])
         words = collections.Counter(t for t in tokens if any(map(str.isalpha, t)))
         assert terms_in(article["text"]) == words
 
@@ -75,7 +78,7 @@ def test_keys_are_those_of_the_spelled_terms(text):
     counted = count_texts([text, "标题\n" + text], **EVERYTHING)
     terms = counted.terms.to_pylist()
     assert len(set(terms)) == len(terms)
-    assert counted.keys.tolist() == keys_of_words(terms).tolist()
+    assert counted.keys.tolist() == keys_of(*texts_of(terms)).tolist()
 
 
 def test_folding_twice_changes_nothing():

@@ -141,12 +141,32 @@ def test_one_long_run_of_letters(segmenter):
 def test_cutting_and_tagging_import_nothing_heavy(segmenter):
     program = """
 import sys
-from wenlei.text.codepoints import encode, texts_of
 from wenlei.segmenter.segmenter import Segmenter
-texts = texts_of(["北京"])
-strings = encode(texts.codes, texts.offsets[1:].astype("int32"))
-print(len(Segmenter().cut_batch(strings)), len(Segmenter().tag_batch(strings)))
+print(len(Segmenter().cut("北京")), len(Segmenter().tag("北京")))
 print({"jieba", "pandas", "pyarrow.compute", "pyspark"} & set(sys.modules))
 """
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert result.stdout.split() == ["1", "1", "set()"], result.stderr
+
+
+def test_threads_that_start_together_load_each_table_once():
+    program = """
+import time
+from concurrent.futures import ThreadPoolExecutor
+from wenlei.segmenter import jieba_data, segmenter
+from wenlei.text.dictionary import Entry
+
+def slowly(module, name):
+    function = getattr(module, name)
+    setattr(module, name, lambda *given: (print(name), time.sleep(0.05), function(*given))[-1])
+
+def work(_):
+    shared = segmenter.shared_segmenter((Entry("蓝鲸云盘"),))
+    return shared.cut("蓝鲸云盘") + [word for word, _ in shared.tag("蓝鲸云盘")]
+
+slowly(jieba_data, "cached_arrays")
+slowly(segmenter, "with_entries")
+assert list(ThreadPoolExecutor(4).map(work, range(4))) == [["蓝鲸云盘"] * 2] * 4
+"""
+    printed = subprocess.check_output([sys.executable, "-c", program], text=True)
+    assert printed.split() == ["with_entries", *["cached_arrays"] * 3]

@@ -88,11 +88,16 @@ def test_plain_batches_import_nothing_heavy():
     script = """if True:
         import sys, pyarrow as pa
         from wenlei.text.html import strip_pages
-        buffers = [None, pa.py_buffer(b"\\0\\0\\0\\0\\5\\0\\0\\0"), pa.py_buffer(b"&amp;")]
-        texts = strip_pages(pa.nulls(1), pa.Array.from_buffers(pa.string(), 1, buffers))[1]
+        from wenlei.features.featurizer import string_array
+        texts = strip_pages(pa.nulls(1, pa.string()), string_array(["a&b"]))[1]
         print(texts[0].as_py(), *{"resiliparse", "pandas", "pyarrow.compute"} & set(sys.modules))
     """
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "&"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "a&b"
+
+
+def test_invalid_bytes_beside_markup_are_replaced():
+    texts = pa.array([b"a\xff&amp;b"]).view(pa.string())
+    assert strip_pages(pa.nulls(1), texts)[1].to_pylist() == ["a\ufffd&b"]
 
 
 def test_a_stray_closing_sign_does_not_join_lines():

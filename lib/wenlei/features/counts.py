@@ -28,25 +28,24 @@ class TermCounts(NamedTuple):
     def take(
         self, rows: np.ndarray | None = None, columns: np.ndarray | None = None
     ) -> "TermCounts":
-        """These rows, in this order, with each column c renamed `columns[c]` or, at -1, dropped."""
+        """Select `rows`, and renumber each column c as `columns[c]`. Those at -1 are dropped."""
         rows = np.arange(self.rows) if rows is None else rows.astype(np.int64)
         if columns is None:
             columns = np.arange(self.columns.max(initial=-1) + 1, dtype=np.int32)
-        entries = _take(*self[:4], rows, columns.astype(np.int32, copy=False))
+        entries = _take(self, rows, columns.astype(np.int32, copy=False))
         return TermCounts(*entries, self.words[rows])
 
     def narrowed(self) -> "TermCounts":
-        """For travel: most counts fit a byte or two. Kernels take the `widened` form."""
-        times, places = (x.astype(np.min_scalar_type(x.max(initial=0))) for x in self[2:4])
-        return self._replace(counts=times, places=places)
+        """A copy in the smallest integer types, to store or send. Kernels need it `widened`."""
+        return self._replace(counts=_narrowed(self.counts), places=_narrowed(self.places))
 
     def widened(self) -> "TermCounts":
-        times, places = (x.astype(np.int32) for x in self[2:4])
-        return self._replace(counts=times, places=places)
+        counts, places = self.counts.astype(np.int32), self.places.astype(np.int32)
+        return self._replace(counts=counts, places=places)
 
     @staticmethod
     def room_for(lengths: np.ndarray) -> "TermCounts":
-        """Rows with so many entries each, for `put` to fill."""
+        """Uninitialised rows of the given lengths, for `put` to fill."""
         offsets = np.concatenate([[0], np.cumsum(lengths)])
         columns, counts, places = (np.empty(offsets[-1], np.int32) for _ in range(3))
         return TermCounts(offsets, columns, counts, places, np.empty(len(lengths), np.int32))
@@ -56,7 +55,11 @@ class TermCounts(NamedTuple):
     ) -> None:
         """Fill the rows at `places` with these `rows` of `part`, renaming its columns."""
         self.words[places] = part.words[rows]
-        _put(self.offsets[places], self[1:4], rows, part[:4], columns)
+        _put(self, places, part, rows, columns)
+
+
+def _narrowed(values: np.ndarray) -> np.ndarray:
+    return values.astype(np.min_scalar_type(values.max(initial=0)))
 
 
 def stack(parts: Sequence[TermCounts]) -> TermCounts:
@@ -65,15 +68,20 @@ def stack(parts: Sequence[TermCounts]) -> TermCounts:
         return parts[0]
     lengths = np.concatenate([[0], *(np.diff(part.offsets) for part in parts)])
     none = np.empty(0, np.int32)
-    arrays = (np.concatenate([none, *(part[field] for part in parts)]) for field in range(1, 5))
-    return TermCounts(np.cumsum(lengths), *arrays)
+    return TermCounts(
+        offsets=np.cumsum(lengths),
+        columns=np.concatenate([none, *(part.columns for part in parts)]),
+        counts=np.concatenate([none, *(part.counts for part in parts)]),
+        places=np.concatenate([none, *(part.places for part in parts)]),
+        words=np.concatenate([none, *(part.words for part in parts)]),
+    )
 
 
 @kernel
 def tally(
     columns: np.ndarray, places: np.ndarray, bounds: np.ndarray, width: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Merge each document's occurrences by column. Column -1 is passed over."""
+    """Merge each document's occurrences by column. Column -1 is skipped."""
     offsets = np.zeros(len(bounds), np.int64)
     out = np.empty(len(columns), np.int32)
     counts, sums = np.empty_like(out), np.empty_like(out)
@@ -99,13 +107,9 @@ def tally(
 
 @kernel
 def _take(
-    offsets: np.ndarray,
-    columns: np.ndarray,
-    counts: np.ndarray,
-    places: np.ndarray,
-    rows: np.ndarray,
-    renamed: np.ndarray,
+    source: TermCounts, rows: np.ndarray, renamed: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    offsets, columns, counts, places, _ = source
     room = 1
     for row in rows:
         room += offsets[row + 1] - offsets[row]
@@ -125,12 +129,11 @@ def _take(
 
 @kernel
 def _put(
-    starts: np.ndarray, out: tuple, rows: np.ndarray, part: tuple, renamed: np.ndarray
+    out: TermCounts, out_rows: np.ndarray, part: TermCounts, rows: np.ndarray, renamed: np.ndarray
 ) -> None:
-    offsets, columns, counts, places = part
     for number, row in enumerate(rows):
-        to = np.uint64(starts[number])
-        for at in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
-            out[0][to] = renamed[np.uint32(columns[at])]
-            out[1][to], out[2][to] = counts[at], places[at]
+        to = np.uint64(out.offsets[out_rows[number]])
+        for at in range(np.uint64(part.offsets[row]), np.uint64(part.offsets[row + 1])):
+            out.columns[to] = renamed[np.uint32(part.columns[at])]
+            out.counts[to], out.places[to] = part.counts[at], part.places[at]
             to += np.uint64(1)

@@ -1,8 +1,7 @@
 """From titles and texts to term counts. Training on Spark and scoring without it both use this."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,17 +9,18 @@ import pyarrow as pa
 
 from wenlei.features.counts import TermCounts, stack, tally
 from wenlei.features.keys import KeyTable
-from wenlei.features.occurrences import Occurrences, find_occurrences, fingerprints, keys_of, spell
+from wenlei.features.occurrences import Occurrences, find_occurrences, fingerprints, spell
 from wenlei.features.parts_of_speech import wanted_tags
 from wenlei.features.pickling import PickleFieldsOnly
-from wenlei.segmenter.segmenter import shared_segmenter
+from wenlei.jit.once import locked_property
+from wenlei.segmenter.segmenter import Segmenter, shared_segmenter
 from wenlei.settings import TextSettings
 from wenlei.text.accents import join_accents
-from wenlei.text.codepoints import Texts, decode, encode, texts_of
+from wenlei.text.codepoints import Texts, decode, encode, strings_of, texts_of
 from wenlei.text.contacts import blank_id_like
 from wenlei.text.dictionary import Entry
 from wenlei.text.html import strip_pages
-from wenlei.text.normalise import Documents, Folding, default_folding, normalise
+from wenlei.text.normalise import Documents, Folding, default_folding, normalise, normalise_words
 from wenlei.text.private import blank_private
 from wenlei.text.rules import FIRST_RULES, TEXT_RULES
 from wenlei.text.spacing import join_spaced
@@ -31,7 +31,7 @@ _CHUNK_BYTES = 400_000
 
 @dataclass(frozen=True)
 class Featurizer(PickleFieldsOnly):
-    """All that decides a document's terms. `entries` must already be normalised."""
+    """The settings that turn a document into terms. `entries` must already be normalised."""
 
     entries: tuple[Entry, ...] = ()
     kinds: tuple[str, ...] = ("words",)
@@ -60,9 +60,17 @@ class Featurizer(PickleFieldsOnly):
             text_rules,
         )
 
-    @cached_property
+    @locked_property
     def _table(self) -> np.ndarray:
         return self.folding.table()
+
+    @locked_property
+    def _segmenter(self) -> Segmenter:
+        return shared_segmenter(self.entries)
+
+    @locked_property
+    def _wanted_tags(self) -> np.ndarray:
+        return wanted_tags(self._segmenter, self.pos_tags or ())
 
     def scan(self, titles: pa.Array, texts: pa.Array) -> Iterator[tuple[Documents, Occurrences]]:
         """The normalised documents and the occurrences of their terms, a chunk at a time."""
@@ -91,13 +99,12 @@ class Featurizer(PickleFieldsOnly):
         return stack(counts), np.concatenate(prints)
 
     def _occurrences(self, documents: Documents) -> Occurrences:
-        segmenter = shared_segmenter(self.entries)
         if self.pos_tags is None:
-            tokens = segmenter.split(documents.texts)
+            tokens = self._segmenter.split(documents.texts)
             wanted = np.ones(len(tokens.ends), np.bool_)
         else:
-            tokens = segmenter.split_tagged(documents.texts)
-            wanted = wanted_tags(segmenter, self.pos_tags)[tokens.tags]
+            tokens = self._segmenter.split_tagged(documents.texts)
+            wanted = self._wanted_tags[tokens.tags]
         return find_occurrences(
             *documents, tokens.ends, tokens.offsets, wanted, self.kinds, self.character_span
         )
@@ -141,7 +148,7 @@ class Counter:
 
 
 def _fingerprints(documents: Documents, seed: int) -> np.ndarray:
-    """With the titles: many distinct tickets have nothing under theirs but a signature."""
+    """A hash of each title and body. Many distinct tickets differ only in their titles."""
     codes, offsets = documents.texts
     return fingerprints(codes, offsets[:-1], offsets[1:], seed)
 
@@ -150,30 +157,14 @@ def _tally(columns: np.ndarray, found: Occurrences, vocabulary: KeyTable) -> Ter
     return TermCounts(*tally(columns, found.places, found.offsets, vocabulary.size), found.words)
 
 
-def _strings(texts: Texts) -> pa.Array:
-    return encode(texts.codes, texts.offsets[1:].astype(np.int32))
-
-
 def string_array(strings: Sequence[str]) -> pa.Array:
-    """What `pa.array` gives, without its import of pandas. A lone surrogate does no harm."""
-    return _strings(texts_of(strings))
-
-
-def keys_of_words(words: Sequence[str]) -> np.ndarray:
-    return keys_of(*texts_of(words))
-
-
-def normalised(words: Iterable[str]) -> list[str]:
-    """Words of a dictionary or stop list, as they would stand in normalised text."""
-    listed = list(words)
-    untitled = texts_of([""] * len(listed))
-    documents = normalise(untitled, texts_of(listed), default_folding().table(), first_line=False)
-    return _strings(documents.texts).to_pylist()
+    """Like `pa.array`, which refuses lone surrogates and takes 0.12 s to import pandas."""
+    return strings_of(texts_of(strings))
 
 
 def normalised_entries(entries: Sequence[Entry]) -> list[Entry]:
     """A user dictionary for normalised text."""
-    words = normalised(entry.word for entry in entries)
+    words = normalise_words(entry.word for entry in entries)
     return [e._replace(word=word) for e, word in zip(entries, words, strict=True) if word]
 
 
@@ -188,8 +179,8 @@ def without_private(texts: pa.Array) -> list[str]:
     blank = folded <= ord(" ")
     kept = np.flatnonzero((folded != 0) & ~(blank & np.roll(blank, 1) & np.roll(folded != 0, 1)))
     searched, ids = (Texts(folded[kept], np.searchsorted(kept, offsets)) for _ in range(2))
-    # Each on its own copy: what is left of an id without its digits no longer looks like one.
+    # Each search has its own copy, since an id whose digits are blanked is no longer recognised.
     blank_private(searched)
     blank_id_like(ids)
     codes[kept[(searched.codes != folded[kept]) | (ids.codes != folded[kept])]] = ord("*")
-    return _strings(Texts(codes, offsets)).to_pylist()
+    return strings_of(Texts(codes, offsets)).to_pylist()

@@ -8,7 +8,7 @@ _KEY, _NUMBER = 0, 1
 
 
 class KeyTable:
-    """Numbers keys from 0 in the order of their first arrival. Keys must be well mixed."""
+    """Numbers keys from 0 in order of first appearance. Keys must be hashes already."""
 
     def __init__(self, keys: np.ndarray | None = None) -> None:
         self.size = 0
@@ -18,7 +18,7 @@ class KeyTable:
             self.add(keys)
 
     def add(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each key's number, and the places in `keys` at which new keys first stand."""
+        """Each key's number, and the index in `keys` of each new key's first appearance."""
         needed = (self.size + len(keys)) * 3 // 2 + 1
         if needed > len(self._slots):
             self._slots = _regrown(self._slots, 1 << needed.bit_length())

@@ -1,11 +1,10 @@
 """Every occurrence of every kind of term in segmented documents, as keys and spans.
 
 A term is spelled as its kind's prefix and its characters: 上涨, `t:上涨`, `c:涨`, `p:上涨`.
-No word holds a colon, so the kinds cannot meet. Its key is a 64-bit hash of that spelling,
+No word holds a colon, so kinds cannot collide. Its key is a 64-bit hash of that spelling,
 so no string is made until a term is new.
 """
 
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +24,8 @@ _COLON = ord(":")
 _SEED = np.uint64(0x243F6A8885A308D3)
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 _START, _END, _KIND, _PLACE = range(4)
+# Which code points of the basic plane are letters, Han characters among them.
+_LETTERS = np.char.isalpha(np.arange(0x10000, dtype=np.uint32).view("U1"))
 
 
 class Occurrences(NamedTuple):
@@ -38,12 +39,6 @@ class Occurrences(NamedTuple):
     @property
     def places(self) -> np.ndarray:
         return self.spans[:, _PLACE]
-
-
-@cache
-def _letters() -> np.ndarray:
-    """Which code points of the basic plane are letters, Han characters among them."""
-    return np.char.isalpha(np.arange(0x10000, dtype=np.uint32).view("U1"))
 
 
 def find_occurrences(
@@ -64,7 +59,7 @@ def find_occurrences(
     """
     wanted_kinds = np.array([kind in kinds for kind in PREFIXES])
     tokens = (token_ends, token_offsets, wanted_tokens)
-    return Occurrences(*_find(*texts, body_starts, *tokens, wanted_kinds, span, _letters()))
+    return Occurrences(*_find(*texts, body_starts, *tokens, wanted_kinds, span, _LETTERS))
 
 
 @step
@@ -96,7 +91,7 @@ def keys_of(codes: np.ndarray, offsets: np.ndarray) -> np.ndarray:
 
 @kernel
 def fingerprints(codes: np.ndarray, starts: np.ndarray, ends: np.ndarray, seed: int) -> np.ndarray:
-    """A seeded hash of each span. Splits and samples go by it, and so by content alone."""
+    """A seeded hash of each span. Splits and samples use it, so they depend only on content."""
     keys = np.empty(len(starts), np.uint64)
     for row in range(len(keys)):
         keys[row] = _mix(_hash(_mix(_SEED, seed), codes, starts[row], ends[row]), 0)
@@ -170,9 +165,11 @@ def _find(
     letters: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     rows = len(body_starts)
-    lead_ends = np.minimum(offsets[1:], body_starts + span)
-    room = len(token_ends) + 2 * np.sum(lead_ends - offsets[:-1])
-    room += 3 * np.sum(body_starts - offsets[:-1])
+    lead_ends = np.empty(rows, np.int64)
+    room = len(token_ends)
+    for row in range(rows):
+        lead_ends[row] = min(offsets[row + 1], body_starts[row] + span)
+        room += 2 * (lead_ends[row] - offsets[row]) + 3 * (body_starts[row] - offsets[row])
     keys, spans = np.empty(room, np.uint64), np.empty((room, 4), np.int32)
     bounds, words = np.zeros(rows + 1, np.int64), np.zeros(rows, np.int32)
     title_key = _prefix_key(TITLE_TERM)
@@ -208,7 +205,10 @@ def _find(
 @kernel
 def spell(codes: np.ndarray, spans: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The codes and ends of the terms that `spans` mark."""
-    out = np.empty(np.sum(spans[:, _END] - spans[:, _START]) + 2 * len(spans), np.uint32)
+    room = 0
+    for row in range(len(spans)):
+        room += spans[row, _END] - spans[row, _START] + 2
+    out = np.empty(room, np.uint32)
     ends = np.empty(len(spans), np.int32)
     size = 0
     for row in range(len(spans)):

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from wenlei.segmenter.segmenter import Segmenter
-from wenlei.text.codepoints import decode, encode, is_valid
+from wenlei.text.codepoints import decode, encode
 
 
 def wanted_tags(segmenter: Segmenter, patterns: tuple[str, ...]) -> np.ndarray:
@@ -17,7 +17,7 @@ def wanted_tags(segmenter: Segmenter, patterns: tuple[str, ...]) -> np.ndarray:
 
 
 def words_and_tags(segmenter: Segmenter, strings: pa.Array, patterns: tuple[str, ...]) -> pa.Array:
-    """What `tag_batch` gives, less the words whose tags match no pattern, if there are any."""
+    """`tag_batch`, keeping only the words whose tags match a pattern. No patterns keep all."""
     if not patterns:
         return segmenter.tag_batch(strings)
     texts = decode(strings)
@@ -27,4 +27,4 @@ def words_and_tags(segmenter: Segmenter, strings: pa.Array, patterns: tuple[str,
     words, names = encode(texts.codes, ends), pa.array(segmenter.tag_names)
     pairs = pa.StructArray.from_arrays([words.take(kept), names.take(tags[kept])], ["word", "tag"])
     bounds = np.searchsorted(kept, offsets).astype(np.int32)
-    return pa.ListArray.from_arrays(bounds, pairs, mask=pa.array(~is_valid(strings)))
+    return pa.ListArray.from_arrays(bounds, pairs, mask=strings.is_null())

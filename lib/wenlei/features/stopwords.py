@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from wenlei.features.featurizer import keys_of_words, normalised
-from wenlei.features.occurrences import PREFIXES
+from wenlei.features.occurrences import PREFIXES, keys_of
+from wenlei.text.codepoints import texts_of
+from wenlei.text.normalise import normalise_words
 
-# Words that turn or grade a statement. Lists meant for search drop them, but 不好吃 is not 好吃.
+# Negations and words of degree. Stop lists meant for search drop them, but 不好吃 is not 好吃.
 _NEGATION = re.compile("[不没无非别未莫勿否]")
 _MEANINGFUL = frozenset("好大小多上下最很更")
 
@@ -25,14 +26,14 @@ def builtin_stop_words() -> list[str]:
     from stopwordsiso import stopwords
 
     listed = stopwords("zh") - _MEANINGFUL
-    return sorted(set(normalised(word for word in listed if not _NEGATION.search(word))))
+    return sorted(set(normalise_words(word for word in listed if not _NEGATION.search(word))))
 
 
 def parse_stop_words(text: str) -> list[str]:
-    """The words of a user's list. No term holds a blank or a comma, so any of them parts words."""
-    return sorted(set(re.split(r"[\s,;、\"]+", "".join(normalised([text])))) - {""})
+    """The words of a user's list, separated by whitespace, commas, semicolons or quotes."""
+    return sorted(set(re.split(r"[\s,;、\"]+", "".join(normalise_words([text])))) - {""})
 
 
 def stop_keys(words: Sequence[str]) -> np.ndarray:
     """The keys of the terms, of any kind, that are one of these words."""
-    return keys_of_words([prefix + word for prefix in PREFIXES.values() for word in words])
+    return keys_of(*texts_of([prefix + word for prefix in PREFIXES.values() for word in words]))

@@ -1,7 +1,6 @@
 """The selected terms, which are the columns of every vector."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +10,7 @@ from wenlei.features.keys import KeyTable
 from wenlei.features.occurrences import WORD, keys_of, kinds_of
 from wenlei.features.pickling import PickleFieldsOnly
 from wenlei.features.weights import Weighting, inverse_document_frequency
+from wenlei.jit.once import locked_property
 from wenlei.settings import WeightSettings
 from wenlei.text.codepoints import decode
 
@@ -28,11 +28,11 @@ class Vocabulary(PickleFieldsOnly):
     def __len__(self) -> int:
         return len(self.doc_freq)
 
-    @cached_property
+    @locked_property
     def table(self) -> KeyTable:
         return KeyTable(keys_of(*decode(self.terms)))
 
-    @cached_property
+    @locked_property
     def kinds(self) -> np.ndarray:
         return kinds_of(*decode(self.terms))
 

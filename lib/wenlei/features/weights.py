@@ -18,9 +18,9 @@ _LOGS = np.log(np.maximum(np.arange(256), 1))
 class Weighting(NamedTuple):
     """What each column's weight depends on.
 
-    `mean_counts` is a term's occurrences in the corpus over the number of classes. Each kind of
-    term is scaled to a length of its own before the whole is scaled to 1, so that a title
-    counts as much above a long article as above a short one.
+    `mean_counts` is a term's occurrences in the corpus divided by the number of classes. Each
+    kind of term is L2-normalised separately before the whole row is, so that a title has the
+    same weight in a long article as in a short one.
     """
 
     idf: np.ndarray
@@ -35,7 +35,9 @@ class Weighting(NamedTuple):
         """
         settings = self.settings
         values = _weights(
-            *counts[1:4],
+            counts.columns,
+            counts.counts,
+            counts.places,
             self.idf,
             self.mean_counts,
             settings.tf == "log",
@@ -89,7 +91,7 @@ def _weights(
 def heaviest(values: np.ndarray, offsets: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
     """The entries of each row's largest positive values, largest first, and their offsets.
 
-    Of equal values the earlier wins, which is the term that stands earlier in the text.
+    A tie goes to the earlier entry, which is the term that comes first in the text.
     """
     entries = np.empty(min(len(values), most * len(offsets)) + 1, np.int64)
     bounds = np.zeros(len(offsets), np.int32)

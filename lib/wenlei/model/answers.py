@@ -1,4 +1,4 @@
-"""Scores as the columns of an answer: label, confidence, runners-up and reasons."""
+"""The columns that `predict` writes: label, confidence, runners-up and explanations."""
 
 from collections.abc import Iterator
 
@@ -40,7 +40,7 @@ def decide(scored: Scored, threshold: float) -> tuple[np.ndarray, np.ndarray]:
 
 
 def answer(model: Model, scored: Scored, wanted: AnswerSettings) -> pa.RecordBatch:
-    """`reason` says why a document has no prediction."""
+    """The output columns for scored documents. `reason` says why one has no prediction."""
     classes, known = pa.array(model.classes, pa.string()), scored.has_terms
     chosen, confidence = decide(scored, model.threshold(wanted))
     reasons = np.where(known, 2, scored.counts.words > 0).astype(np.int8)
@@ -68,11 +68,8 @@ def _lists(kind: pa.DataType, names: pa.Array, values: np.ndarray, offsets: np.n
 
 def _explanations(model: Model, scored: Scored) -> list[pa.Array]:
     """The terms that most favour the best class over the best other, and the sub-topic."""
-    component_class, vectors, scores = (
-        model.scorer.component_class,
-        scored.vectors,
-        scored.component_scores,
-    )
+    component_class = model.scorer.component_class
+    vectors, scores = scored.vectors, scored.component_scores
     best = scored.probabilities.argmax(axis=1)
     own = component_class == best[:, None]
     winner = np.where(own, scores, -np.inf).argmax(axis=1)
@@ -81,9 +78,12 @@ def _explanations(model: Model, scored: Scored) -> list[pa.Array]:
         model.scorer.weights(vectors.indices, np.repeat(side, np.diff(vectors.indptr)))
         for side in (winner, rival)
     )
-    pulls = vectors.data * (for_winner - for_rival)
-    entries, offsets = heaviest(pulls, vectors.indptr.astype(np.int64), _DECIDING_TERMS)
+    contributions = vectors.data * (for_winner - for_rival)
+    entries, offsets = heaviest(contributions, vectors.indptr.astype(np.int64), _DECIDING_TERMS)
     terms = model.vocabulary.terms.take(vectors.indices[entries])
     sub_topics = (winner - np.searchsorted(component_class, best)).astype(np.int32)
     has_one = scored.has_terms & (model.settings.classifier == "fuzzy-bayes")
-    return [_lists(_TERM, terms, pulls[entries], offsets), pa.array(sub_topics, mask=~has_one)]
+    return [
+        _lists(_TERM, terms, contributions[entries], offsets),
+        pa.array(sub_topics, mask=~has_one),
+    ]

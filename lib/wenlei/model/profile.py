@@ -23,17 +23,13 @@ def summary(model: Model) -> dict[str, Any]:
 
 
 def class_profiles(model: Model, most: int = 12) -> list[dict[str, Any]]:
-    table, component_class, vocabulary = (
-        model.scorer.table,
-        model.scorer.component_class,
-        model.vocabulary,
-    )
-    # A weight matters as far as its term occurs, and words read better than parts of them.
+    table, vocabulary = model.scorer.table, model.vocabulary
+    # Prefer frequent terms, and whole words, which are easier to read than characters or pairs.
     emphasis = np.log1p(vocabulary.doc_freq) * np.where(vocabulary.kinds == WORD, 1, 1e-3)
     overall = table.mean(axis=0)
     profiles = []
     for number, (label, documents) in enumerate(model.class_sizes.items()):
-        first, last = np.searchsorted(component_class, [number, number + 1])
+        first, last = np.searchsorted(model.scorer.component_class, [number, number + 1])
         components, masses = row_range(table, first, last), model.masses[first:last]
         shares = masses / max(masses.sum(), 1e-30)
         mean = sparse.csr_array(shares[None]) @ components
@@ -52,13 +48,13 @@ def class_profiles(model: Model, most: int = 12) -> list[dict[str, Any]]:
 
 def strongest(
     rows: sparse.csr_array,
-    usual: np.ndarray,
+    baseline: np.ndarray,
     emphasis: np.ndarray,
     vocabulary: Vocabulary,
     most: int,
 ) -> list[list[str]]:
-    """For each row, the terms whose weights stand furthest above the usual."""
-    contrasts = (rows.data - usual[rows.indices]) * emphasis[rows.indices]
+    """For each row, the terms whose weights most exceed `baseline`, scaled by `emphasis`."""
+    contrasts = (rows.data - baseline[rows.indices]) * emphasis[rows.indices]
     entries, offsets = heaviest(contrasts, rows.indptr.astype(np.int64), most)
     terms = vocabulary.terms.take(rows.indices[entries]).to_pylist()
     return [terms[start:stop] for start, stop in pairwise(offsets)]

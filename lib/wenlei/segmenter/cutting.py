@@ -1,12 +1,12 @@
 """jieba's accurate mode: dictionary words, and a four-state HMM for the characters left over."""
 
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from wenlei.jit.cache import Arrays
 from wenlei.jit.kernels import kernel, step
+from wenlei.jit.once import locked_cache
 from wenlei.segmenter import jieba_data
 from wenlei.segmenter.routes import (
     DIGIT,
@@ -48,7 +48,7 @@ class _Cutter(NamedTuple):
     states: np.ndarray
 
 
-@cache
+@locked_cache
 def boundary_model() -> np.ndarray:
     return jieba_data.cached_tables("boundaries", _build_model)["model"]
 
@@ -97,7 +97,7 @@ def _follow_route(cutter: _Cutter, origin: int, ends: np.ndarray, count: int) ->
     while at < len(text):
         if starts_run(route, at) and at >= run_end:
             run_end = end_of_singles(route, at)
-            # A word that lost to its own characters stays split.
+            # As in jieba, a dictionary word that the route split does not go to the HMM.
             if not is_word(cutter.graph, route, at, run_end):
                 _cut_unknown(cutter, at, run_end)
         at = end_of_token(text, route, at)
@@ -153,7 +153,7 @@ def _run_viterbi(cutter: _Cutter, start: int, stop: int) -> int:
 def _better(
     model: np.ndarray, char: int, scores: tuple[float, ...], first: int, second: int, state: int
 ) -> tuple[float, int]:
-    """The better of two ways into `state`. Ties are common, as UNSEEN swallows all else."""
+    """The better predecessor of `state`. Adding UNSEEN rounds scores, so ties are common."""
     emission = model[np.uintp(char), state]
     by_first = scores[first] + model[_TRANSITIONS + first, state] + emission
     by_second = scores[second] + model[_TRANSITIONS + second, state] + emission

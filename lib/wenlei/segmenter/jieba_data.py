@@ -3,13 +3,13 @@
 import pickle
 import zlib
 from collections.abc import Callable
-from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from wenlei.jit.cache import Arrays, cached_arrays
 from wenlei.jit.kernels import fingerprint
+from wenlei.jit.once import locked_cache
 
 # What jieba's models give for a character that a state never emitted.
 UNSEEN = -3.14e100
@@ -40,6 +40,6 @@ def cached_tables(name: str, build: Callable[[], Arrays]) -> Arrays:
     return cached_arrays(f"{name}-{key}", build)
 
 
-@cache
+@locked_cache
 def _dictionary_checksum() -> int:
     return zlib.crc32(_read("dict.txt"))

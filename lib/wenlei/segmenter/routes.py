@@ -1,4 +1,4 @@
-"""The most probable way through a text's dictionary words, which cutting and tagging share."""
+"""jieba's route: the most probable path through the DAG of a text's dictionary words."""
 
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ from wenlei.segmenter.trie import BREAK, child, find, value_of
 from wenlei.text.dictionary import FIRST_HAN, LAST_HAN
 
 # The trie is too large for the processor's cache. Walking it one level at a time for a window
-# of positions lets the misses overlap, and needs no branch that could be mispredicted.
+# of positions lets the cache misses overlap, and needs no branch that could be mispredicted.
 _WINDOW, _LEVELS = 256, 4
 # Indexed by a truth value, since LLVM turns a choice between two floats into a branch.
 _FLOORS, _FACTORS = np.array([-np.inf, 0.0]), np.array([0.0, 1.0])

@@ -4,7 +4,6 @@ import math
 import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property, lru_cache
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple, cast
@@ -13,20 +12,13 @@ import numpy as np
 import pyarrow as pa
 
 from wenlei.errors import InputError
+from wenlei.jit.once import locked_cache, locked_property
 from wenlei.segmenter.cutting import boundary_model, cut_texts
 from wenlei.segmenter.lexicon import UNTAGGED, Lexicon, indexed_tags, with_entries
 from wenlei.segmenter.tag_model import tag_model
 from wenlei.segmenter.tagging import Tagger, for_tagging, tag_texts
-from wenlei.text.codepoints import (
-    Texts,
-    codes_of,
-    decode,
-    encode,
-    is_valid,
-    pick,
-    texts_of,
-    utf8_of,
-)
+from wenlei.text.codepoints import Texts, codes_of, decode, encode, utf8_of
+from wenlei.text.decoding import to_text
 from wenlei.text.dictionary import Entry, checked, never_a_token, parse_user_dict, unusable
 
 _PIECE_BYTES = 1 << 18  # A batch is cut in pieces whose arrays stay in the processor's cache.
@@ -34,7 +26,7 @@ _MAX_OFFSET = np.iinfo(np.int32).max
 
 
 class Tokens(NamedTuple):
-    """Tokens tile their texts, so each starts where the one before it ends."""
+    """Tokens as positions in their texts. Each starts where the one before it ends."""
 
     ends: np.ndarray  # int32[tokens], exclusive, into the texts' codes
     offsets: np.ndarray  # int64[texts + 1], into `ends`
@@ -42,10 +34,19 @@ class Tokens(NamedTuple):
 
 
 class Segmenter:
-    """The results of jieba 0.42.1 (accurate mode, with the HMM) on the text as given.
+    """Split Chinese text into the words of jieba 0.42.1 (accurate mode, with the HMM).
 
-    `user_dict` is the path of a dictionary in jieba's format, or its entries. A segmenter
-    never changes, shares no state with others, and may be used from several threads.
+    The text is not normalised. A segmenter never changes, so threads can share one.
+
+    Parameters
+    ----------
+    user_dict : path or iterable of wenlei.text.dictionary.Entry, optional
+        A dictionary file in jieba's format, or its entries. It affects only this segmenter.
+
+    Examples
+    --------
+    >>> wenlei.Segmenter().cut("他来到了网易杭研大厦")
+    ['他', '来到', '了', '网易', '杭研', '大厦']
     """
 
     untagged: int = UNTAGGED
@@ -61,43 +62,105 @@ class Segmenter:
     def __reduce__(self) -> tuple[Any, ...]:
         return shared_segmenter, (self.entries,)
 
-    @cached_property
+    @locked_property
     def unusable(self) -> list[str]:
         """The user's words that can never be a token."""
         return unusable(self.entries)
 
     def cut(self, text: str) -> list[str]:
-        """What `jieba.lcut(text)` returns."""
+        """Split a text into tokens, as `jieba.lcut` does.
+
+        Parameters
+        ----------
+        text : str
+
+        Returns
+        -------
+        list of str
+            The tokens, including spaces and punctuation.
+
+        Examples
+        --------
+        >>> wenlei.Segmenter().cut("我爱北京")
+        ['我', '爱', '北京']
+        """
         return _words(text, self.split(_one_text(text)))
 
     def tag(self, text: str) -> list[tuple[str, str]]:
-        """The words and parts of speech of `jieba.posseg`, which cuts a little differently."""
+        """Tag parts of speech, as `jieba.posseg` does. Its words can differ from those of `cut`.
+
+        Parameters
+        ----------
+        text : str
+
+        Returns
+        -------
+        list of (str, str)
+            Each word and its tag.
+
+        Examples
+        --------
+        >>> wenlei.Segmenter().tag("我爱北京")
+        [('我', 'r'), ('爱', 'v'), ('北京', 'ns')]
+        """
         tokens = self.split_tagged(_one_text(text))
         tags = map(self.tag_names.__getitem__, cast(np.ndarray, tokens.tags).tolist())
         return list(zip(_words(text, tokens), tags, strict=True))
 
     def cut_batch(self, strings: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
-        """The tokens of each string, as `list<string>`. Null stays null."""
+        """Apply `cut` to each string of an Arrow array.
+
+        Parameters
+        ----------
+        strings : pyarrow.Array or pyarrow.ChunkedArray of strings
+
+        Returns
+        -------
+        pyarrow.Array of list<string>
+            Null stays null. A result of over 2 GB is a ChunkedArray.
+
+        Examples
+        --------
+        >>> import pyarrow as pa
+        >>> wenlei.Segmenter().cut_batch(pa.array(["我爱北京", None])).to_pylist()
+        [['我', '爱', '北京'], None]
+        """
         return _map_pieces(self._cut_piece, strings)
 
     def tag_batch(self, strings: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
-        """The tagged words of each string, as `list<struct<word, tag>>`. Null stays null."""
+        """Apply `tag` to each string of an Arrow array.
+
+        Parameters
+        ----------
+        strings : pyarrow.Array or pyarrow.ChunkedArray of strings
+
+        Returns
+        -------
+        pyarrow.Array of list<struct<word, tag>>
+            Null stays null. A result of over 2 GB is a ChunkedArray.
+
+        Examples
+        --------
+        >>> import pyarrow as pa
+        >>> wenlei.Segmenter().tag_batch(pa.array(["北京"])).to_pylist()
+        [[{'word': '北京', 'tag': 'ns'}]]
+        """
         return _map_pieces(self._tag_piece, strings)
 
     def split(self, texts: Texts) -> Tokens:
-        """The tokens of `cut`, as positions."""
+        """The tokens of `cut` as positions in code points, for the featurizer."""
         ends, offsets = _space_for_tokens(texts)
         count = cut_texts(*self._cut_tables, texts.codes, texts.offsets, ends, offsets)
         return Tokens(ends[:count], offsets)
 
     def split_tagged(self, texts: Texts) -> Tokens:
-        """The words of `tag`, as positions, with their tags."""
+        """The words of `tag` as positions in code points, with their tags, for the featurizer."""
         ends, offsets = _space_for_tokens(texts)
         tags = np.empty(len(ends), np.uint16)
         count = tag_texts(self._tagger, *texts, ends, offsets, tags)
         return Tokens(ends[:count], offsets, tags[:count])
 
-    @cached_property
+    @locked_property
     def tag_names(self) -> tuple[str, ...]:
         """The name of each tag index."""
         return indexed_tags(self._lexicon.tag_names, tag_model()[1])[0]
@@ -109,15 +172,10 @@ class Segmenter:
     def _tag_piece(self, texts: Texts) -> tuple[pa.Array, np.ndarray]:
         tokens = self.split_tagged(texts)
         words = encode(texts.codes, tokens.ends)
-        tags = pick(self._tag_strings, cast(np.ndarray, tokens.tags))
+        tags = pa.array(self.tag_names).take(tokens.tags)
         return pa.StructArray.from_arrays([words, tags], ["word", "tag"]), tokens.offsets
 
-    @cached_property
-    def _tag_strings(self) -> pa.Array:
-        names = texts_of(self.tag_names)
-        return encode(names.codes, names.offsets[1:].astype(np.int32))
-
-    @cached_property
+    @locked_property
     def _tagger(self) -> Tagger:
         lexicon, (model, state_tags) = self._lexicon, tag_model()
         graph, log_total = for_tagging(lexicon.graph), math.log(lexicon.total)
@@ -125,11 +183,11 @@ class Segmenter:
             graph, log_total, lexicon.tags, model, indexed_tags(self.tag_names, state_tags)[1]
         )
 
-    @cached_property
+    @locked_property
     def _lexicon(self) -> Lexicon:
         return with_entries(self.entries)
 
-    @cached_property
+    @locked_property
     def _cut_tables(
         self,
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray, float, np.ndarray, np.ndarray]:
@@ -138,16 +196,13 @@ class Segmenter:
         return *lexicon.graph, math.log(lexicon.total), lexicon.forced, boundary_model()
 
 
-@lru_cache(maxsize=4)
+@locked_cache
 def shared_segmenter(entries: tuple[Entry, ...]) -> Segmenter:
     """This process's segmenter for `entries`, so that a reused worker builds its tables once."""
     return Segmenter(entries)
 
 
 def _read_entries(path: Path) -> tuple[Entry, ...]:
-    # Imported here, since workers are given entries and should not pay for it.
-    from wenlei.text.decoding import to_text
-
     try:
         data = path.read_bytes()
     except OSError as error:
@@ -184,7 +239,10 @@ def _map_pieces(
     if not isinstance(strings, pa.Array | pa.ChunkedArray):
         raise TypeError(f"expected an Arrow array of strings, not {type(strings).__name__}")
     pieces = list(_pieces(strings)) or [pa.nulls(0, pa.string())]
-    lists = [_lists(*work(decode(piece)), is_valid(piece)) for piece in pieces]
+    lists = []
+    for piece in pieces:
+        values, offsets = work(decode(piece))
+        lists.append(pa.ListArray.from_arrays(offsets, values, mask=piece.is_null()))
     try:
         return pa.concat_arrays(lists)
     except pa.ArrowInvalid:
@@ -193,14 +251,6 @@ def _map_pieces(
 
 def _pieces(strings: pa.Array | pa.ChunkedArray) -> Iterator[pa.Array]:
     for chunk in strings.chunks if isinstance(strings, pa.ChunkedArray) else [strings]:
-        if len(chunk):
-            starts = utf8_of(chunk)[1][:-1]
-            firsts = np.flatnonzero(np.diff(starts // _PIECE_BYTES, prepend=-1)).tolist()
-            yield from (chunk[first:last] for first, last in pairwise([*firsts, len(chunk)]))
-
-
-def _lists(values: pa.Array, offsets: np.ndarray, valid: np.ndarray) -> pa.Array:
-    buffers = [np.packbits(valid, bitorder="little"), offsets.astype(np.int32)]
-    return pa.Array.from_buffers(
-        pa.list_(values.type), len(valid), list(map(pa.py_buffer, buffers)), children=[values]
-    )
+        starts = utf8_of(chunk)[1][:-1]
+        firsts = np.flatnonzero(np.diff(starts // _PIECE_BYTES, prepend=-1)).tolist()
+        yield from (chunk[first:last] for first, last in pairwise([*firsts, len(chunk)]))

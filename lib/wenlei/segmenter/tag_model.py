@@ -1,12 +1,12 @@
 """The HMM of `jieba.posseg`, whose 256 states pair a place in a word with a tag, as flat tables."""
 
 from collections.abc import Collection, Sequence
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from wenlei.jit.cache import Arrays
+from wenlei.jit.once import locked_cache
 from wenlei.segmenter import jieba_data
 from wenlei.text.dictionary import FIRST_HAN, LAST_HAN
 
@@ -28,7 +28,7 @@ class TagModel(NamedTuple):
     emissions: np.ndarray
 
 
-@cache
+@locked_cache
 def tag_model() -> tuple[TagModel, list[str]]:
     """The model, and the tag of each state."""
     tables = jieba_data.cached_tables("tags", _build_tables)

@@ -87,7 +87,7 @@ def _tag_route(
     while at < len(text):
         if starts_run(route, at) and at >= run_end:
             run_end = end_of_singles(route, at)
-            # A word that lost to its own characters stays split.
+            # As in jieba, a dictionary word that the route split does not go to the HMM.
             if not is_word(tagger.graph, route, at, run_end):
                 count = _tag_unknown(tagger, trellis, text, at, run_end, output, count)
                 at = run_end
@@ -135,7 +135,7 @@ def _ascii_token(text: np.ndarray, at: int, stop: int) -> tuple[int, int]:
 def _emit_path(
     tagger: Tagger, trellis: Trellis, state: int, start: int, stop: int, output: _Output, count: int
 ) -> int:
-    """Follow the best path back. All states of a word have its tag, and the last may be open."""
+    """Emit the words of the best path, backwards. The last word may lack an end state."""
     first = count
     for at in range(stop - 1, start - 1, -1):
         if at == stop - 1 or tagger.model.closes_word[state]:

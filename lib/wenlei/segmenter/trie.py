@@ -125,11 +125,11 @@ class _GrowingTrie:
         bases = self._bases(parents)
         if not bases.any():
             return bases[:0], bases[:0]
-        component_class = np.zeros(self.end, np.int32)
-        component_class[bases] = np.arange(1, len(parents) + 1)
-        component_class[0] = 0
+        parent_of_base = np.zeros(self.end, np.int32)
+        parent_of_base[bases] = np.arange(1, len(parents) + 1)
+        parent_of_base[0] = 0
         labels = self.nodes[: self.end] >> _BASE_BITS & _LABEL_MASK
-        family = component_class[np.arange(self.end) - labels]
+        family = parent_of_base[np.arange(self.end) - labels]
         slots = np.flatnonzero((family > 0) & (labels > 0))
         children = self.nodes[slots]
         self.nodes[slots] = 0
@@ -148,10 +148,11 @@ def _place_families(
     end: int,
     label_count: int,
 ) -> int:
-    """Give each family of children a base. Returns the end of the used slots, or 0 if full.
+    """Find a base for each parent's children (a family).
 
     The search goes on from the last family's base, so it is linear. It starts again each time
     the families' size has halved, so that small ones fill the gaps that large ones left.
+    Returns the end of the used slots, or 0 if the trie is full.
     """
     base, swept_size = first_base, len(children) * 2
     for family in order:

@@ -29,30 +29,33 @@ def texts_of(strings: Sequence[str]) -> Texts:
     return Texts(codes_of("".join(strings)), np.cumsum([0, *map(len, strings)], dtype=np.int64))
 
 
+def strings_of(texts: Texts) -> pa.Array:
+    """The texts as Arrow strings."""
+    return encode(texts.codes, texts.offsets[1:].astype(np.int32))
+
+
 def decode(strings: pa.Array | pa.ChunkedArray) -> Texts:
     """The code points of Arrow strings. Null is empty, and each invalid byte is U+FFFD."""
-    chunks = strings.chunks if isinstance(strings, pa.ChunkedArray) else [strings]
-    parts = [(*utf8_of(chunk), is_valid(chunk)) for chunk in chunks if len(chunk)]
-    codes = np.empty(sum(int(bounds[-1] - bounds[0]) for _, bounds, _ in parts), np.uint32)
-    offsets = np.zeros(len(strings) + 1, np.int64)
-    row = 0
-    for data, bounds, valid in parts:
-        _decode(data, bounds, valid, codes, offsets[row:])
-        row += len(valid)
-    return Texts(codes[: offsets[-1]], offsets)
+    return Texts(*_decode(*utf8_of(strings)))
 
 
-def utf8_of(strings: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    """The bytes behind an array that is not empty, and where in them each string starts."""
+def utf8_of(strings: pa.Array | pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray]:
+    """The bytes of Arrow strings, and the strings' offsets into them. Null is empty."""
     if strings.type not in (pa.string(), pa.large_string()):
         if strings.type not in (pa.null(), pa.string_view()) and not _is_categorical(strings.type):
             raise TypeError(f"expected an Arrow array of strings, not of {strings.type}")
         strings = strings.cast(pa.large_string())
+    if strings.null_count == len(strings):
+        return np.frombuffer(b"", np.uint8), np.zeros(len(strings) + 1, np.int64)
+    if isinstance(strings, pa.ChunkedArray):
+        strings = strings.cast(pa.large_string()).combine_chunks()
+    if strings.null_count:  # Arrow allows a null to have bytes behind it.
+        strings = strings.fill_null("")
     _, offsets, values = strings.buffers()
     width = np.dtype(np.int32 if strings.type == pa.string() else np.int64)
     bounds = np.frombuffer(offsets, width, len(strings) + 1, strings.offset * width.itemsize)
     data = np.frombuffer(values or b"", np.uint8)
-    data.flags.writeable = False  # Some buffers are, and Numba would compile for both kinds.
+    data.flags.writeable = False  # Numba would otherwise compile for writable buffers as well.
     return data, bounds.astype(np.int64)
 
 
@@ -60,67 +63,30 @@ def _is_categorical(kind: pa.DataType) -> bool:
     return pa.types.is_dictionary(kind) and kind.value_type in (pa.string(), pa.large_string())
 
 
-def is_valid(array: pa.Array) -> np.ndarray:
-    """Which rows are not null, without the import that `Array.is_valid` costs."""
-    if array.null_count in (0, len(array)):
-        return np.full(len(array), array.null_count == 0)
-    bits = np.frombuffer(array.buffers()[0], np.uint8)[array.offset // 8 :]
-    skip = array.offset % 8
-    return np.unpackbits(bits, count=skip + len(array), bitorder="little")[skip:].view(np.bool_)
-
-
 def encode(codes: np.ndarray, ends: np.ndarray) -> pa.Array:
     """The strings `codes[:ends[0]]`, `codes[ends[0]:ends[1]]` and so on, as an Arrow array."""
     data = np.empty(4 * len(codes), np.uint8)
     offsets = np.zeros(len(ends) + 1, np.int32)
     _encode(codes, ends, data, np.empty(len(codes) + 1, np.int32), offsets)
-    return _strings(data, offsets)
-
-
-def pick(strings: pa.Array, indexes: np.ndarray) -> pa.Array:
-    """`strings.take(indexes)` for a few short strings, without the import that `take` costs."""
-    source, bounds = utf8_of(strings)
-    data = np.empty(int(np.diff(bounds).max()) * len(indexes), np.uint8)
-    offsets = np.zeros(len(indexes) + 1, np.int32)
-    _pick(source, bounds, indexes, data, offsets)
-    return _strings(data, offsets)
-
-
-def _strings(data: np.ndarray, offsets: np.ndarray) -> pa.Array:
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data[: offsets[-1]])]
-    return pa.Array.from_buffers(pa.string(), len(offsets) - 1, buffers)
+    return pa.StringArray.from_buffers(
+        len(ends), pa.py_buffer(offsets), pa.py_buffer(data[: offsets[-1]])
+    )
 
 
 @kernel
-def _pick(
-    source: np.ndarray,
-    bounds: np.ndarray,
-    indexes: np.ndarray,
-    data: np.ndarray,
-    offsets: np.ndarray,
-) -> None:
-    size = 0
-    for row in range(len(indexes)):
-        for at in range(bounds[indexes[row]], bounds[indexes[row] + 1]):
-            data[np.uintp(size)] = source[np.uintp(at)]
-            size += 1
-        offsets[row + 1] = size
-
-
-@kernel
-def _decode(
-    data: np.ndarray, bounds: np.ndarray, valid: np.ndarray, codes: np.ndarray, offsets: np.ndarray
-) -> None:
-    count = offsets[0]
-    for row in range(len(valid)):
-        at = bounds[row]
-        stop = bounds[row + 1] if valid[row] else at
+def _decode(data: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    codes = np.empty(bounds[-1] - bounds[0], np.uint32)
+    offsets = np.zeros(len(bounds), np.int64)
+    count = 0
+    for row in range(len(bounds) - 1):
+        at, stop = bounds[row], bounds[row + 1]
         while at < stop:
             code, width = _read_character(data, at, stop)
             codes[np.uintp(count)] = code
             count += 1
             at += width
         offsets[row + 1] = count
+    return codes[:count], offsets
 
 
 @step

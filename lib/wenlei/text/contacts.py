@@ -1,6 +1,6 @@
 """Disguised e-mail addresses and chat ids in normalised text.
 
-A kernel finds the few places where one could be, and regular expressions read the text there.
+A kernel finds cue words such as 微信, and regular expressions search only the text around them.
 """
 
 import re
@@ -43,12 +43,12 @@ _CHAT_ID = r"(?!iphone|ipad|android|windows|harmony|0x|https?:)[a-z0-9_][a-z0-9_
 
 
 def _any_of(cues: tuple[str, ...]) -> str:
-    """A cue in Latin letters does not start inside a word."""
+    """A pattern for any of the cues. One in Latin letters matches only at the start of a word."""
     return "|".join("(?<![a-z])" * ("a" <= cue[0] <= "z") + re.escape(cue) for cue in cues)
 
 
 _CONTACT = re.compile(
-    # Most characters can start nothing, and the look ahead passes them over in one step.
+    # The lookahead quickly skips the many characters that cannot start a match.
     rf"(?=[!-~{re.escape(_INITIALS)}])"
     rf"(?:(?P<address>{_ADDRESS})"
     r"|(?P<wechat>wxid_[a-z0-9_-]+)"
@@ -77,7 +77,7 @@ def blank_contacts(texts: Texts) -> None:
 
 
 def blank_id_like(texts: Texts) -> None:
-    """Overwrite what could be an id even without a cue. Many a product's name goes with it."""
+    """Overwrite what could be an id even without a cue. This also hides many product names."""
     for start, end in zip(texts.offsets[:-1], texts.offsets[1:], strict=True):
         text = texts.codes[start:end]
         for found in _matches(_ID_LIKE, text):
@@ -96,7 +96,7 @@ def _blank(codes: np.ndarray) -> None:
 def _windows(
     codes: np.ndarray, offsets: np.ndarray, opens_cue: np.ndarray, cues: np.ndarray
 ) -> list[tuple[int, int]]:
-    """The stretches around cues. Those that overlap within a text are one."""
+    """The start and end of the text around each cue. Overlapping windows are merged."""
     windows = [(0, 0)]
     for row in range(len(offsets) - 1):
         first, text = offsets[row], codes[offsets[row] : offsets[row + 1]]

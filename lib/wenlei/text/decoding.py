@@ -1,4 +1,4 @@
-"""Bytes to text. Detection, decoding and the second try are all resiliparse's."""
+"""Bytes to text, with resiliparse to detect the encoding and to try fallback encodings."""
 
 import codecs
 import io
@@ -11,7 +11,7 @@ from wenlei.errors import InputError
 
 # Files labelled with the older names hold characters that only their supersets have.
 _SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "cp950"}
-# The detector's answers that can hold Chinese. On a few bytes it also names Greek or Thai pages.
+# The detector's answers that can hold Chinese. On a few bytes it also guesses Greek or Thai.
 _CHINESE = {"GB18030": "gb18030", "BIG5": "cp950", "UTF-16": "utf-16", "UTF-32": "utf-32"}
 _SAMPLE_BYTES = 1 << 20
 _TWO_BYTE_CODECS = ("gb18030", "cp950")
@@ -22,7 +22,7 @@ _ENOUGH = re.compile(rb"(?:[\x00-\x7f]*+[\x80-\xff]){256}")
 
 
 class UnknownEncoding(InputError):
-    """Bytes that may as well be GB18030 as Big5."""
+    """The bytes could be either GB18030 or Big5."""
 
 
 def to_text(
@@ -39,7 +39,7 @@ def to_text(
     codec = _codec(enough[0] if enough else data, encoding)
     if not (encoding or enough or data.isascii()) and codec in ("utf-8", "gb18030"):
         codec = _codec_of_few_bytes(data, codec, usual)
-    # GB18030 accepts nearly all Big5, so it is no second try for a damaged Big5 file.
+    # GB18030 accepts nearly all Big5, so it is not a fallback for a damaged Big5 file.
     others = () if encoding else ("gb18030",) if codec == "utf-8" else ("utf-8",)
     text = bytes_to_str(data, codec, errors="replace", fallback_encodings=others)
     return text.removeprefix("\ufeff")
@@ -95,7 +95,7 @@ def _codec(data: bytes, encoding: str | None) -> str:
 
 
 def _codec_of_few_bytes(data: bytes, guess: str, usual: Callable[[], str | None]) -> str:
-    """Where the detector had too little to go by, and said GB18030 or nothing of use."""
+    """The codec of a text so short that the detector's `guess` is unreliable."""
     if _decodes(data, "utf-8"):
         # Some GBK, such as 学习, is also UTF-8 for letters that no Chinese text consists of.
         is_odd = max(data) < 0xE0 and not re.search(b"[A-Za-z]", data)

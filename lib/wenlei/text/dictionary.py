@@ -21,7 +21,23 @@ _COMMA_SEPARATED = re.compile(r"[^,;]+[,;](\d+([,;][a-z]*)?|[,;]?[a-z]*)")
 
 
 class Entry(NamedTuple):
-    """With no `freq`, the word gets the least that keeps it whole; 0 removes the word."""
+    """One word of a user dictionary, with the arguments of `jieba.add_word`.
+
+    Parameters
+    ----------
+    word : str
+        The word, of up to 200 characters.
+    freq : int, optional
+        Its frequency. The default is just enough to keep the word whole, and 0 removes it.
+    tag : str, optional
+        Its part of speech. The default is the built-in word's tag, or else "x".
+
+    Examples
+    --------
+    >>> from wenlei.text.dictionary import Entry
+    >>> wenlei.Segmenter([Entry("蓝鲸云盘", tag="nz")]).tag("打开蓝鲸云盘")
+    [('打开', 'v'), ('蓝鲸云盘', 'nz')]
+    """
 
     word: str
     freq: int | None = None
@@ -52,7 +68,7 @@ def _entry(fields: list[str]) -> Entry:
 
 
 def checked(entry: Entry) -> Entry:
-    """An entry that was made in code, if it is one that a file could hold."""
+    """Validate an entry that was made in code, by the limits that apply to a file's entries."""
     if not isinstance(entry, tuple):
         raise TypeError(f"expected an Entry(word, freq, tag), not {entry!r}")
     try:

@@ -18,7 +18,7 @@ _LONGEST_MENU_LINE = 80
 _WORD = re.compile(r"\w+")
 _LINK_TEXT = re.compile(r"<a\s[^<>]*+>(?:\s*+<(?!/a>|a\s)[^<>]*+>){0,3}([^<>]*)", re.IGNORECASE)
 
-# Once opened, each of these matches, if only at the end of the text. So nothing is read twice.
+# Each alternative also matches at the end of the text, so an unclosed tag causes no backtracking.
 _TOKEN = re.compile(
     r"<!--.*?(?:-->|\Z)|<(?P<code>script|style)\b.*?(?:</(?P=code)\s*>|\Z)"
     r"|<(?P<closes>/?)(?P<name>[a-z][^\s/>]*+)"
@@ -40,7 +40,7 @@ def extract(markup: str, rules: int, is_page: bool) -> tuple[str, str]:
     """The title, which may be empty, and the text: of a page, its main content."""
     from resiliparse.parse.html import HTMLTree
 
-    if rules != FIRST_RULES and _is_tangled(markup):
+    if rules != FIRST_RULES and _is_too_complex(markup):
         markup = _TOKEN.sub(_flattened, markup)
     tree = HTMLTree.parse(markup)
     if is_page and rules != FIRST_RULES:
@@ -78,7 +78,7 @@ def _headline(tree: Any) -> str:
 
 
 def _without_opening_links(content: str, markup: str, headline: str) -> str:
-    """Trails such as 首页 > 新闻 > 正文 pass for content, just where words weigh the most."""
+    """Drop leading breadcrumbs such as 首页 > 新闻 > 正文, since first lines weigh the most."""
     # From the markup, since going through resiliparse's list of links takes quadratic time.
     linked = set(_WORD.findall(" ".join(_LINK_TEXT.findall(markup))))
 
@@ -92,7 +92,7 @@ def _without_opening_links(content: str, markup: str, headline: str) -> str:
     return "\n".join(dropwhile(is_menu, content.split("\n"))) or content
 
 
-def _is_tangled(markup: str) -> bool:
+def _is_too_complex(markup: str) -> bool:
     """Whether elements nest so deep, or hold so many attributes, that parsing is quadratic."""
     nested: list[str] = []
     formatting: Counter[str] = Counter()
@@ -117,7 +117,7 @@ def _is_tangled(markup: str) -> bool:
 
 
 def _flattened(token: re.Match[str]) -> str:
-    """All that is kept of tangled markup is its title, its text and its line breaks."""
+    """Reduce markup that is too complex to its title, its text and its line breaks."""
     name = (token["name"] or "").lower()
     if name == "title":
         return f"<{token['closes']}title>"

@@ -2,12 +2,14 @@
 
 import html
 import re
+from collections.abc import Iterator
 from html.entities import html5
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
+from wenlei.text.codepoints import utf8_of
 from wenlei.text.extraction import extract
 from wenlei.text.rules import FIRST_RULES, TEXT_RULES
 
@@ -30,10 +32,10 @@ _INVISIBLE = "\ufeff\u200b\0 \t\r\n"
 
 
 class _Syntax(NamedTuple):
-    """`markup` is what prose and formulas never hold, and `no_tag` a `<` that is only a sign.
+    """`markup` proves that a text is HTML, and `no_tag` matches a `<` that opens no tag.
 
-    `a<b and c>d` has the shape of a tag, but is no closing tag, no known element alone and no
-    tag with an attribute's value.
+    Formulas such as `a<b and c>d` have the shape of a tag. So only a closing tag, a known
+    element by itself or a tag with an attribute value counts as markup.
     """
 
     markup: re.Pattern[str]
@@ -74,14 +76,10 @@ def strip_pages(
 ) -> tuple[pa.Array, pa.Array]:
     """Titles and texts without markup or entities. A page's `<title>` fills a missing title."""
     new_titles, new_texts = {}, {}
-    for row in _rows_with_signs(titles):
-        title = titles[row].as_py()
-        if title is not None and (plain := _to_plain(title, rules)[1]) != title:
+    for row, title in _rows_with_markup_characters(titles):
+        if (plain := _to_plain(title, rules)[1]) != title:
             new_titles[row] = plain
-    for row in _rows_with_signs(texts):
-        text = texts[row].as_py()
-        if text is None:
-            continue
+    for row, text in _rows_with_markup_characters(texts):
         page_title, plain = _to_plain(text, rules)
         if plain != text:
             new_texts[row] = plain
@@ -107,7 +105,7 @@ def _to_plain(text: str, rules: int) -> tuple[str, str]:
 
 
 def _is_page(text: str) -> bool:
-    """Whether a page opens here, at once or after what shows nothing, such as a comment."""
+    """Whether the text is a whole page. Invisible content, such as a comment, may come first."""
     opening = _PAGE_TAG.search(text) and _PAGE_TAG.search(_escape_unclosed(text))
     if not opening:
         return False
@@ -116,12 +114,12 @@ def _is_page(text: str) -> bool:
 
 
 def _without_cdata(markup: str, syntax: _Syntax) -> str:
-    """An HTML parser takes XML's CDATA sections for comments."""
+    """Unwrap CDATA sections, which an HTML parser would drop as comments."""
     return _CDATA.sub(lambda section: syntax.no_tag.sub("&lt;", section[1]), markup)
 
 
 def _escape_unclosed(fragment: str) -> str:
-    """A `<script>` that never ends is one that the writer talks about."""
+    """Escape tags such as `<script>` that are never closed: the text only mentions them."""
     lower = fragment.lower()
     ends = {name: f"</{name}" if name else "-->" for name in _DROPPED.findall(lower)}
     unclosed = {name for name, end in ends.items() if end not in lower}
@@ -141,20 +139,13 @@ def _line_break(found: re.Match[str]) -> str:
     return found[1] or "<br>"
 
 
-def _rows_with_signs(strings: pa.Array) -> list[int]:
-    """The rows that hold `<` or `&`, found in the array's bytes."""
-    if pa.types.is_null(strings.type) or not len(strings) or strings.buffers()[2] is None:
-        return []
-    _, offset_buffer, data_buffer = strings.buffers()
-    end = strings.offset + len(strings) + 1
-    offsets = np.frombuffer(offset_buffer, _offset_type(strings.type), end)[strings.offset :]
-    data = np.frombuffer(data_buffer, np.uint8)[offsets[0] : offsets[-1]]
-    signs = np.flatnonzero((data == ord("<")) | (data == ord("&"))) + offsets[0]
-    return sorted(set((np.searchsorted(offsets, signs, side="right") - 1).tolist()))
-
-
-def _offset_type(kind: pa.DataType) -> np.dtype:
-    return np.dtype(np.int64 if pa.types.is_large_string(kind) else np.int32)
+def _rows_with_markup_characters(strings: pa.Array) -> Iterator[tuple[int, str]]:
+    """The number and the text of each row that holds `<` or `&`."""
+    data, offsets = utf8_of(strings)
+    data = data[offsets[0] : offsets[-1]]
+    found = np.flatnonzero((data == ord("<")) | (data == ord("&"))) + offsets[0]
+    for row in np.flatnonzero(np.diff(np.searchsorted(found, offsets))).tolist():
+        yield row, strings[row].as_buffer().to_pybytes().decode(errors="replace")
 
 
 def _replaced(strings: pa.Array, changes: dict[int, str]) -> pa.Array:
@@ -162,12 +153,6 @@ def _replaced(strings: pa.Array, changes: dict[int, str]) -> pa.Array:
         return strings
     if pa.types.is_null(strings.type):
         strings = pa.nulls(len(strings), pa.string())
-    pieces, start = [], 0
-    for row, value in sorted(changes.items()):
-        # From buffers, because `pa.array` imports pandas.
-        data = value.encode()
-        offsets = np.array([0, len(data)], _offset_type(strings.type))
-        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
-        pieces += [strings[start:row], pa.Array.from_buffers(strings.type, 1, buffers)]
-        start = row + 1
-    return pa.concat_arrays([*pieces, strings[start:]])
+    rows = np.arange(len(strings))
+    rows[list(changes)] = len(strings) + np.arange(len(changes))
+    return pa.concat_arrays([strings, pa.array(changes.values(), strings.type)]).take(rows)

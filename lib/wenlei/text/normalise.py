@@ -1,8 +1,7 @@
 """One canonical form for a document, however it was typed or saved."""
 
-import sys
 import unicodedata
-from functools import cache
+from collections.abc import Iterable
 from importlib.metadata import version
 from typing import NamedTuple
 
@@ -10,7 +9,8 @@ import numpy as np
 
 from wenlei.jit.cache import cached_arrays
 from wenlei.jit.kernels import kernel, step
-from wenlei.text.codepoints import Texts
+from wenlei.jit.once import locked_cache
+from wenlei.text.codepoints import Texts, strings_of, texts_of
 
 NEWLINE, SPACE = 10, 32
 DROPPED = 0
@@ -21,7 +21,7 @@ _LAST_PLANE_WITH_LETTERS = 0x3FFFF
 
 
 class Folding(NamedTuple):
-    """The characters that change, each to one other. A model stores these."""
+    """A mapping of code points, one to one, such as upper case to lower. A model stores it."""
 
     sources: np.ndarray
     targets: np.ndarray
@@ -40,19 +40,17 @@ class Documents(NamedTuple):
     body_starts: np.ndarray
 
 
-@cache
+@locked_cache
 def default_folding() -> Folding:
     """Full width to half, upper case to lower, Traditional to Simplified, blanks to a space."""
     key = f"folding-1-{unicodedata.unidata_version}-{version('opencc')}"
-    arrays = cached_arrays(key, _build_folding)
-    return Folding(np.array(arrays["sources"]), np.array(arrays["targets"]))
+    return Folding(**cached_arrays(key, _build_folding))
 
 
 def _build_folding() -> dict[str, np.ndarray]:
     import opencc
 
-    last = min(sys.maxunicode, _LAST_PLANE_WITH_LETTERS)
-    folded = [_fold(chr(code)) for code in range(last + 1)]
+    folded = [_fold(chr(code)) for code in range(_LAST_PLANE_WITH_LETTERS + 1)]
     han = sorted({c for c in folded if c >= "\u3400" and unicodedata.category(c) == "Lo"})
     # One character to a line, so that OpenCC's phrase rules never see two together.
     simple = dict(zip(han, opencc.OpenCC("t2s").convert("\n".join(han)).split("\n"), strict=True))
@@ -60,7 +58,7 @@ def _build_folding() -> dict[str, np.ndarray]:
         # A few results have a simpler form again; folding twice must change nothing.
         simple[character] = simple.get(target, target) if len(target) == 1 else character
     targets = np.array([ord(simple.get(c, c)) for c in folded], np.uint32)
-    sources = np.flatnonzero(targets != np.arange(last + 1)).astype(np.uint32)
+    sources = np.flatnonzero(targets != np.arange(len(targets))).astype(np.uint32)
     return {"sources": sources, "targets": targets[sources]}
 
 
@@ -87,6 +85,14 @@ def normalise(titles: Texts, bodies: Texts, table: np.ndarray, first_line: bool)
     return Documents(Texts(codes, offsets), body_starts)
 
 
+def normalise_words(words: Iterable[str]) -> list[str]:
+    """Words of a dictionary or stop list, as they would appear in normalised text."""
+    listed = list(words)
+    untitled = texts_of([""] * len(listed))
+    documents = normalise(untitled, texts_of(listed), default_folding().table(), first_line=False)
+    return strings_of(documents.texts).to_pylist()
+
+
 @kernel
 def _normalise(
     titles: np.ndarray,
@@ -110,7 +116,7 @@ def _normalise(
         if first_line and body == start:
             body = _after_short_line(out, start, end)
         if end == body:
-            # A title with nothing under it is the text.
+            # A title without a body is treated as the body.
             body, end = start, max(start, end - 1)
         body_starts[row] = body
         offsets[row + 1] = end

@@ -1,10 +1,9 @@
 """Blanking phone, ID and card numbers, e-mail addresses and chat ids in normalised text."""
 
-from functools import cache
-
 import numpy as np
 
 from wenlei.jit.kernels import kernel, step
+from wenlei.jit.once import locked_cache
 from wenlei.text.codepoints import Texts
 from wenlei.text.contacts import blank_contacts
 from wenlei.text.normalise import NEWLINE, SPACE
@@ -35,9 +34,9 @@ def blank_private(texts: Texts, rules: int = TEXT_RULES) -> None:
 
 @kernel
 def could_be_ids(codes: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """Which spelled terms hold a Latin letter, or the digits of a private number.
+    """Which terms hold a Latin letter, or as many digits as a private number.
 
-    A word such as 5g手机 is none of them: only a dictionary joins letters to Han characters.
+    Words such as 5g手机 are not flagged, since only a dictionary joins letters to Han characters.
     """
     found = np.zeros(len(offsets) - 1, np.bool_)
     for row in range(len(found)):
@@ -52,9 +51,9 @@ def could_be_ids(codes: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     return found
 
 
-@cache
+@locked_cache
 def _roles(rules: int) -> np.ndarray:
-    """The parts that each code point can play in a number or an address."""
+    """Bit flags for each code point: the parts of a number or an address that it can be."""
     digits, letters = "0123456789", "abcdefghijklmnopqrstuvwxyz"
     roles = np.zeros(_LAST_WITH_ROLE + 1, np.uint8)
     for role, characters in (
@@ -77,7 +76,7 @@ def _roles(rules: int) -> np.ndarray:
 def _blank_plain(
     codes: np.ndarray, offsets: np.ndarray, roles: np.ndarray, widest_gap: int
 ) -> None:
-    """Numbers, and addresses that are written as such."""
+    """Blank numbers, and e-mail addresses that are not disguised."""
     for row in range(len(offsets) - 1):
         text = codes[offsets[row] : offsets[row + 1]]
         # Addresses go first: many mailboxes are a number, whose host would be left behind.
@@ -102,7 +101,7 @@ def _blank_address(text: np.ndarray, at: int, roles: np.ndarray) -> None:
     start, end, dotted = at, at + 1, False
     while start > 0 and _has(roles, text[start - 1], _MAILBOX):
         start -= 1
-    # A host may be Chinese up to its first dot. Where a Chinese mailbox starts, nobody can tell.
+    # A host may be Chinese up to its first dot. A Chinese mailbox has no clear start, and stays.
     while start < at and end < min(len(text), at + _LONGEST_CHINESE_HOST) and _is_han(text[end]):
         end += 1
     while end < len(text) and _has(roles, text[end], _HOST):
@@ -120,7 +119,7 @@ def _is_han(code: int) -> bool:
 
 @step
 def _blank_number(text: np.ndarray, start: int, roles: np.ndarray, widest_gap: int) -> int:
-    """Read digits that a few separators may part; return where they end."""
+    """Blank a long run of digits, which may hold short gaps. Returns the end of the run."""
     # Digits that follow a letter are a code, and the number after E1024 is another number.
     in_code = start > 0 and text[start] <= _NINE and _has(roles, text[start - 1], _LETTER)
     digits, end, end_before, at = 0, start, start, start

@@ -1,4 +1,4 @@
-"""Joining texts whose characters stand one by one, as corpora for character models have them."""
+"""Joining texts that have a space after every character, as corpora for character models do."""
 
 import numpy as np
 
@@ -10,10 +10,10 @@ _TAB, _NO_BREAK_SPACE, _IDEOGRAPHIC_SPACE = 0x09, 0xA0, 0x3000
 
 @kernel
 def join_spaced(codes: np.ndarray, offsets: np.ndarray) -> None:
-    """Overwrite the spaces that part such a text's characters with `DROPPED`, in place.
+    """Overwrite the spaces between such a text's characters with `DROPPED`, in place.
 
-    Wider gaps were spaces in the text itself, and stay. Where Latin words and numbers are
-    whole, as BERT's tokeniser leaves them, so does the space between two of them.
+    Wider gaps were spaces in the original text, and are kept. If Latin words and numbers are
+    unbroken, as BERT's tokeniser leaves them, the space between two of them is kept too.
     """
     for row in range(len(offsets) - 1):
         text = codes[offsets[row] : offsets[row + 1]]
@@ -33,7 +33,7 @@ def join_spaced(codes: np.ndarray, offsets: np.ndarray) -> None:
 
 @step
 def _spacing(text: np.ndarray) -> tuple[int, bool]:
-    """The spaces between characters, 0 in an ordinary text, and whether any words are whole."""
+    """The gap between characters (0 in ordinary text), and whether any words are unbroken."""
     width, last = len(text), -1
     has_han = has_parted_han = whole_words = False
     for at in range(len(text)):
@@ -49,7 +49,7 @@ def _spacing(text: np.ndarray) -> tuple[int, bool]:
                 width = min(width, at - last - 1)
                 has_parted_han |= both_han
             elif both_han:
-                # An ordinary text leaves here, after its first few characters.
+                # Ordinary text returns here within its first few characters.
                 return 0, False
             else:
                 whole_words = True
