@@ -1,10 +1,12 @@
-"""Replacing a result folder so that a kill, or a second attempt, never leaves a mix.
+"""Replacing a result folder so that a kill, or a concurrent run, never leaves a mix of results.
 
-An attempt works beside the folder DIR, in `.DIR.wenlei-ATTEMPT-N.STATE`, where STATE is
+An attempt works beside the target DIR, in folders named `.DIR.wenlei-ATTEMPT-N.STATE`. STATE is
 
-- `new`: being written. All in it is wenlei's, and nothing in it is worth keeping.
-- `whole`: a whole result on its way into DIR or out of it, perhaps with a user's files in it.
-- `spent`: a replaced result, being taken apart.
+- `new`: still being written, so it can simply be deleted.
+- `whole`: a complete result on its way into or out of DIR, which can be restored after a kill.
+- `spent`: a replaced result, which is deleted once the user's files have been moved out of it.
+
+The quotations below are the promises in docs/storage.md that each part keeps.
 """
 
 import ctypes
@@ -24,7 +26,7 @@ from wenlei.storage.scratch import remove_with_scratch
 RECORD = "_run.json"
 INVENTORY = "_files.json"
 _CLAIM = "_claim"
-# A swap is a few renames. Without locks, one that stands still this long is taken for killed.
+# Without file locks, a swap that has not finished after this long is assumed to have been killed.
 _PATIENCE_SECONDS = 10.0
 
 
@@ -58,7 +60,7 @@ class Attempt:
         sizes = {name: size for name, size in _sizes(self.staging).items() if name != _CLAIM}
         listing = json.dumps({"wenlei": {**sizes, RECORD: len(record)}}, indent=2)
         (self.staging / INVENTORY).write_bytes(listing.encode())
-        # Where a rename is a copy, the record must not arrive ahead of the rest.
+        # The record marks a complete result, so where a rename copies files it is written last.
         copies = self._target.is_object_store
         if not copies:
             (self.staging / RECORD).write_bytes(record)
@@ -69,7 +71,6 @@ class Attempt:
             if copies:
                 (self._target / RECORD).write_bytes(record)
             self._alive.close()
-            self._retire_replaced()
             self._tidy(committed=True)
 
     def end(self) -> None:
@@ -77,15 +78,18 @@ class Attempt:
             self.staging.delete()
 
     def _match_target(self) -> None:
-        """Have the staging folder exist, open to those whom the target is open to and no others."""
-        # Where there are no locks, another attempt may lift the target for an instant.
+        """Create the staging folder, so that "an existing DIR keeps its mode, group and ACLs"."""
+        # Without locks, another attempt may have moved the target away for an instant.
         with suppress(FileNotFoundError):
             if self._target.is_dir():
                 self.staging.make_dir_like(self._target)
         self.staging.make_dir()
 
     def _sealed(self) -> Location:
-        """The staged result, unless a later attempt cleared it away and only a part came back."""
+        """Mark the staged result as whole. Without locks, "the run that began first fails".
+
+        If a later run has deleted the staging folder, further writes recreate it without the claim.
+        """
         if not (self.staging / _CLAIM).exists():
             raise OSError(f"A later run has written {self._target}, so this result is dropped.")
         whole = self._aside("whole")
@@ -94,6 +98,7 @@ class Attempt:
         return whole
 
     def _swap_in(self, whole: Location) -> None:
+        """Replace the target. If that fails, "the earlier result stays"."""
         while not _exchange(whole, self._target):
             replaced = self._aside("whole")
             with suppress(FileNotFoundError):
@@ -102,61 +107,52 @@ class Attempt:
                 whole.rename(self._target)
                 return
             except FileExistsError:
-                continue  # Where there are no locks, another attempt may get in between.
+                continue  # Without locks, another attempt may commit between the two renames.
             except BaseException:
                 self._restore(replaced)
                 raise
 
     def _tidy(self, committed: bool) -> None:
-        """Clear away what ended attempts left, and bring back a result that a kill left aside.
+        """After a kill, "the next run tidies up", and "first puts one back" if DIR is missing.
 
-        Where no lock tells whether an attempt lives, a commit ends those that began earlier, but
-        one that is in the midst of its swap is given time to finish.
+        An attempt has ended if its lock is free. Without locks, a commit ends all that began
+        earlier, but "waits ten seconds" for one that is in the middle of its swap.
         """
         deadline = time.monotonic() + _PATIENCE_SECONDS
         for folder, attempt, state in self._leftovers():
             # Another attempt may be tidying too, and a failure here harms no result.
             with system_lock(folder, wait=False) as free, suppress(OSError):
                 ended = committed and attempt <= self._name if free is None else free
-                if state == "whole" and free is not False and (ended or not self._target.exists()):
+                # The result that this attempt has just replaced must never come back.
+                restorable = state == "whole" and attempt != self._name
+                if restorable and free is not False and (ended or not self._target.exists()):
                     while free is None and folder.exists() and time.monotonic() < deadline:
                         time.sleep(0.01)
                     self._restore(folder)
-                if ended and folder.exists():
-                    self._clear(folder, state, is_own=attempt == self._name)
-
-    def _retire_replaced(self) -> None:
-        """What this commit replaced must not come back, even if a rival has just lifted DIR."""
-        for folder, attempt, state in self._leftovers():
-            if attempt == self._name and state == "whole":
-                with suppress(OSError):
-                    folder.rename(self._aside("spent"))
+                if ended and (self._target.exists() or not restorable):
+                    self._discard(folder, state)
 
     def _restore(self, folder: Location) -> None:
         if not self._target.exists() and (folder / RECORD).exists():
             folder.rename(self._target)
 
-    def _clear(self, folder: Location, state: str, is_own: bool) -> None:
+    def _discard(self, folder: Location, state: str) -> None:
+        """Rename the folder first, so that no other attempt can commit a half-deleted result."""
+        taken = self._aside("new" if state == "new" else "spent")
+        folder.rename(taken)
         if state == "new":
-            # Taken in one step, with its claim, so that its owner cannot seal a part of it.
-            taken = self._aside("new")
-            folder.rename(taken)
             taken.delete()
         elif self._target.exists():
-            if not (is_own and state == "spent"):
-                spent = self._aside("spent")
-                folder.rename(spent)
-                folder = spent
-            self._take_apart(folder)
+            self._delete_replaced(taken)
 
-    def _take_apart(self, spent: Location) -> None:
-        """Move a user's files into the new result, and delete wenlei's own."""
+    def _delete_replaced(self, spent: Location) -> None:
+        """Delete wenlei's own files. A user's file "moves into the new result"."""
         for name in foreign_files(spent):
-            home = self._target / name
-            if home.exists():
-                home = home.parent / f"_kept-{sortable_name()}-{home.name}"
-            (spent / name).rename(home)
-        # The inventory goes last: without it, the rest would pass for a user's files.
+            kept = self._target / name
+            if kept.exists():
+                kept = kept.parent / f"_kept-{sortable_name()}-{kept.name}"
+            (spent / name).rename(kept)
+        # The inventory goes last, because without it the other files would look like a user's.
         for child in spent.children():
             if child.name != INVENTORY:
                 child.delete()
@@ -186,7 +182,7 @@ def _inventory(folder: Location) -> dict[str, int]:
 
 
 def _exchange(one: Location, other: Location) -> bool:
-    """Swap two folders in one step, where Linux can, so that DIR is never missing."""
+    """Swap two folders atomically if possible: "on a local Linux disk the swap is one step"."""
     if not one.is_local or sys.platform != "linux":
         return False
     renameat2 = getattr(ctypes.CDLL(None), "renameat2", None)
