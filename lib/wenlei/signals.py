@@ -27,7 +27,7 @@ _deferring = ContextVar("deferring", default=False)
 
 
 class Stopped(KeyboardInterrupt):
-    """This is a `KeyboardInterrupt` so that py4j drops the connection whose call it cut short."""
+    """This is a `KeyboardInterrupt` so that py4j drops the connection of the interrupted call."""
 
 
 class StopSignals:
@@ -50,7 +50,7 @@ class StopSignals:
     def __enter__(self) -> Self:
         if threading.current_thread() is threading.main_thread():
             for number in (signal.SIGINT, signal.SIGTERM):
-                # None stands for a handler from outside Python, which could not be put back.
+                # None means a handler that was set outside Python and could not be restored.
                 if (before := signal.getsignal(number)) is not None:
                     self._undo.callback(signal.signal, number, before)
                     signal.signal(number, self._handle)
@@ -71,7 +71,7 @@ class StopSignals:
             raise Stopped
 
     def _may_raise(self, frame: FrameType | None) -> bool:
-        # While an exception is being handled, a second one would cut the cleaning up short.
+        # While an exception is being handled, a second one would interrupt the cleanup.
         if sys.exception() is not self._callers_error or _deferring.get():
             return False
         outside_the_block = (StopSignals.__enter__.__code__, StopSignals.__exit__.__code__)
@@ -79,13 +79,13 @@ class StopSignals:
 
     def _begin_to_stop(self, number: int) -> None:
         self._silence()
-        repeating = _start(lambda: self._repeat(number))
+        repeating = _start_thread(lambda: self._repeat(number))
         self._undo.callback(repeating.join)
         # It needs a thread of its own, since this one may be in the middle of a call to the JVM.
-        _start(self._cancel).join(_CANCEL_SECONDS)
+        _start_thread(self._cancel).join(_CANCEL_SECONDS)
 
     def _silence(self) -> None:
-        """py4j logs a traceback for an interrupted call, and Python prints dropped exceptions."""
+        """Hide the tracebacks that py4j logs and that Python prints for dropped exceptions."""
         self._undo.callback(logging.disable, logging.root.manager.disable)
         logging.disable()
         self._undo.callback(setattr, sys, "unraisablehook", sys.unraisablehook)
@@ -112,7 +112,7 @@ def uninterrupted() -> Iterator[None]:
         _deferring.reset(before)
 
 
-def _start(work: Callable[[], None]) -> threading.Thread:
+def _start_thread(work: Callable[[], None]) -> threading.Thread:
     def quietly() -> None:
         with suppress(Exception):
             work()

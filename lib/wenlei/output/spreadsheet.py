@@ -1,7 +1,7 @@
-"""CSV that a spreadsheet opens as it was meant."""
+"""Writing CSV whose cells a spreadsheet neither runs as formulas nor converts."""
 
+import codecs
 import csv
-import io
 import json
 import re
 from collections.abc import Iterable, Sequence
@@ -18,33 +18,21 @@ _CONVERTED = re.compile(
 
 def write_rows(stream: BinaryIO, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """Write UTF-8 with the byte order mark, without which Excel assumes the local code page."""
-    line = io.StringIO()
-    writer = csv.writer(line)
-
-    def encoded(row: Sequence[Any]) -> bytes:
-        line.seek(0)
-        line.truncate()
-        writer.writerow(map(cell, row))
-        return line.getvalue().encode(errors="replace")
-
-    stream.write("\ufeff".encode() + encoded(header))
-    for row in rows:
-        stream.write(encoded(row))
+    writer = csv.writer(codecs.getwriter("utf-8-sig")(stream, "replace"))
+    writer.writerow(map(cell, header))
+    writer.writerows(map(cell, row) for row in rows)
 
 
 def cell(value: Any) -> Any:
     """`value`, spelled so that a spreadsheet neither runs nor changes it."""
-    if value is None or isinstance(value, bool | float):
-        return value
     if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False, default=str)
-    if not isinstance(value, str | int):
+    if isinstance(value, bool) or not isinstance(value, str | int):
         return value
     text = str(value)
     if _PLAIN_NUMBER.fullmatch(text):
         return text
     if _FORMULA.match(text):
         return "'" + text
-    # CSV has no types. A formula that is only a string shows just the string, and this one
-    # can hold neither a quote nor a name.
+    # The formula ="01" displays as 01. `_CONVERTED` matches no quotes, so none need escaping.
     return f'="{text}"' if _CONVERTED.fullmatch(text) else text

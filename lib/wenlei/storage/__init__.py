@@ -1,4 +1,4 @@
-"""The one way to files, wherever they lie: a local disk, a Hadoop filesystem or an object store."""
+"""Access to files on a local disk, a Hadoop filesystem or an object store."""
 
 from wenlei.storage.location import (
     Location,

@@ -11,7 +11,7 @@ _ACLS = ("system.posix_acl_access", "system.posix_acl_default", "system.nfs4_acl
 
 
 def copy_access(source: Path, target: Path) -> None:
-    """Only root can keep another user as the owner. Anyone else becomes the owner."""
+    """Copy the group, ACLs and mode. The owner is copied too if this user may change it."""
     if sys.platform == "win32":
         return
     wanted, found = source.stat(), target.stat()
@@ -23,7 +23,7 @@ def copy_access(source: Path, target: Path) -> None:
             if acls or group_matters(wanted.st_mode):
                 raise group_refusal(str(wanted.st_gid)) from None
     if sys.platform == "linux":
-        # A new folder inherits the default list of the folder above it.
+        # A new folder inherits the default ACL of its parent.
         for name in _acls(target).keys() - acls.keys():
             os.removexattr(target, name)
         for name, value in acls.items():
@@ -53,6 +53,6 @@ def _acls(folder: Path) -> dict[str, bytes]:
     found = {}
     if sys.platform == "linux":
         for name in _ACLS:
-            with suppress(OSError):  # The folder has no such list, or the filesystem has none.
+            with suppress(OSError):  # The folder has no such ACL, or the filesystem has none.
                 found[name] = os.getxattr(folder, name)
     return found

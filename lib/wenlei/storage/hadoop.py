@@ -4,6 +4,7 @@ import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache, partial
 from typing import Any, BinaryIO, Literal
 
 from wenlei.errors import InputError
@@ -32,26 +33,19 @@ def _translated(kind: type[Exception], subject: str) -> Iterator[None]:
 
 
 class Hadoop:
+    """A session's filesystems. Both look-ups are cached, because each one calls the JVM."""
+
     def __init__(self, jvm: Any, configuration: Any) -> None:
-        self._jvm, self._configuration = jvm, configuration
-        self._served: dict[str, bool] = {}
-        self._stores: dict[str, HadoopStore] = {}
+        self.serves = cache(partial(_has_filesystem, jvm, configuration))
+        self.store = cache(partial(HadoopStore, jvm, configuration))
 
-    def serves(self, scheme: str) -> bool:
-        if scheme not in self._served:
-            try:
-                filesystems = self._jvm.org.apache.hadoop.fs.FileSystem
-                filesystems.getFileSystemClass(scheme, self._configuration)
-                self._served[scheme] = True
-            except Exception:  # py4j's error, or one of several that pyspark turns it into
-                self._served[scheme] = False
-        return self._served[scheme]
 
-    def store(self, scheme: str, authority: str) -> "HadoopStore":
-        root = f"{scheme}://{authority}"
-        if root not in self._stores:
-            self._stores[root] = HadoopStore(self._jvm, self._configuration, root)
-        return self._stores[root]
+def _has_filesystem(jvm: Any, configuration: Any, scheme: str) -> bool:
+    try:
+        jvm.org.apache.hadoop.fs.FileSystem.getFileSystemClass(scheme, configuration)
+    except Exception:  # This is py4j's error, or one of several that pyspark turns it into.
+        return False
+    return True
 
 
 class HadoopStore:
@@ -101,7 +95,7 @@ class HadoopStore:
         if self.kind(path) is None:
             self._call("mkdirs", path, self._permission_class("700"))
         found, permission = self._call("getFileStatus", path), wanted.getPermission()
-        # Only what differs is set, since some filesystems make these up and cannot set them.
+        # Only what differs is set, since some filesystems report values that cannot be set.
         if found.getGroup() != wanted.getGroup():
             try:
                 self._call("setOwner", path, None, wanted.getGroup())
@@ -115,7 +109,7 @@ class HadoopStore:
         if found.hasAcl() or wanted.hasAcl() or not found.getPermission().equals(permission):
             self._call("setPermission", path, permission)
         if found.getOwner() != wanted.getOwner():
-            with suppress(OSError):  # Only a superuser may give a folder away.
+            with suppress(OSError):  # Only a superuser may change the owner.
                 self._call("setOwner", path, wanted.getOwner(), None)
 
     def rename(self, path: str, target: str) -> None:
@@ -152,7 +146,8 @@ class _Reader(io.RawIOBase):
         return True
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        self._position = offset + (0, self._position, self._size)[whence]
+        origins = {os.SEEK_SET: 0, os.SEEK_CUR: self._position, os.SEEK_END: self._size}
+        self._position = origins[whence] + offset
         return self._position
 
     def readinto(self, buffer: Any) -> int:

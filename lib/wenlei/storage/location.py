@@ -20,9 +20,24 @@ _GLOB_SIGN = re.compile(r"[\\*?\[\]{}]")
 
 @dataclass(frozen=True, order=True)
 class Location:
-    """A name only: it holds no connection, so it can be sent to workers.
+    """A file or folder on any filesystem. It holds no connection, so it can be sent to workers.
 
-    `path` is absolute and literal. As in Hadoop, nothing in it is percent-encoded.
+    `Location.of` makes one from a path or a URI.
+
+    Parameters
+    ----------
+    scheme : str
+        The URI's scheme, which is `file` for a local path.
+    authority : str
+        The host or bucket, which is empty for a local path.
+    path : str
+        The absolute path. As in Hadoop, nothing in it is percent-encoded.
+
+    Examples
+    --------
+    >>> from wenlei.storage import Location
+    >>> (Location.of("s3a://bucket/models") / "news").uri
+    's3a://bucket/models/news'
     """
 
     scheme: str
@@ -31,7 +46,7 @@ class Location:
 
     @staticmethod
     def of(given: "str | os.PathLike[str] | Location") -> "Location":
-        """Bare paths are local, whatever a cluster's default filesystem is."""
+        """Parse a path or a URI. A bare path is local, even on a cluster."""
         if isinstance(given, Location):
             return given
         text = os.fspath(given)
@@ -52,7 +67,7 @@ class Location:
 
     @property
     def uri(self) -> str:
-        """What Spark's writers take, and its readers unless the name looks like a glob."""
+        """The URI to give to Spark's writers. Give `pattern` to its readers."""
         return f"{self.scheme}://{self.authority}{self.path}"
 
     @property
@@ -92,7 +107,7 @@ class Location:
         return self._store.size(self.path)
 
     def children(self) -> list["Location"]:
-        """What the folder holds, by name; nothing if there is no such folder."""
+        """The folder's entries, sorted by name. A missing folder has none."""
         names = self._store.names(self.path) if self.is_dir() else []
         return [self / name for name in sorted(names)]
 
@@ -105,7 +120,7 @@ class Location:
                 yield child
 
     def open(self, mode: Literal["rb", "wb"] = "rb") -> BinaryIO:
-        """A stream. One for reading can seek; one for writing makes the folders above it."""
+        """Open a seekable stream to read, or create the file and its parent folders to write."""
         if mode == "wb":
             return self._store.create(self.path)
         try:
@@ -122,7 +137,7 @@ class Location:
             return stream.read()
 
     def write_bytes(self, content: bytes) -> None:
-        """Write the file so that nobody ever sees a part of it."""
+        """Write the file atomically, so that no reader sees it incomplete."""
         self._store.put(self.path, content)
 
     def make_dir(self) -> None:
@@ -149,7 +164,7 @@ class Location:
         self._store.delete(self.path)
 
     def resolved(self) -> "Location":
-        """The place that links lead to."""
+        """This location with its symbolic links resolved."""
         return _local(os.path.realpath(self.path)) if self.is_local else self
 
     @property
@@ -164,7 +179,7 @@ def _local(path: str) -> Location:
 
 
 def _decoded_if_meant(path: str) -> str:
-    """Python and browsers percent-encode `file:` URIs and Hadoop does not: see which is there."""
+    """Use the spelling that exists: Python percent-encodes `file:` URIs, and Hadoop does not."""
     for literal in (Path(path), *Path(path).parents):
         if os.path.lexists(literal):
             break
@@ -180,7 +195,7 @@ def needs_spark(uri: str) -> bool:
 
 
 def refuse_overlap(flag: str, target: Location, inputs: Sequence[str]) -> None:
-    """Refuse to write to an input, into one or around one. Inputs may be globs."""
+    """Refuse a target that is an input, is inside one or contains one. Inputs may be globs."""
     for given in inputs:
         source = Location.of(given)
         if _overlap(target, source) or _overlap(target.resolved(), source.resolved()):
@@ -190,7 +205,7 @@ def refuse_overlap(flag: str, target: Location, inputs: Sequence[str]) -> None:
 
 
 def refuse_unwritable(flag: str, target: Location) -> None:
-    """Find out now, and not after the work, that nothing can be written at a local path."""
+    """Refuse a local path that cannot be written, so that the job fails before doing its work."""
     if target.is_local:
         there = next(p for p in (Path(target.path), *Path(target.path).parents) if p.exists())
         if not (there.is_dir() and os.access(there, os.W_OK | os.X_OK)):

@@ -20,8 +20,8 @@ _ABANDONED = timedelta(minutes=10)
 def exclusive(folder: Location) -> Iterator[Callable[[], bool]]:
     """Wait until no other writer is in `folder`, and keep the others out for the `with` block.
 
-    It yields a function that says whether the lock is still held. Only a lock file can be lost,
-    by a writer that is so slow that the others take it for dead.
+    It yields a function that says whether the lock is still held. Where there is no `flock`, a
+    lock file is used, and that expires after ten minutes.
     """
     folder.make_dir()
     with system_lock(folder) as is_held, ExitStack() as stack:
@@ -30,7 +30,7 @@ def exclusive(folder: Location) -> Iterator[Callable[[], bool]]:
 
 @contextmanager
 def system_lock(folder: Location, wait: bool = True) -> Iterator[bool | None]:
-    """Hold a lock that ends with this process. False: another has it. None: there are no locks."""
+    """Hold an `flock`. Yields True, False if another holds it, or None if it is unsupported."""
     with ExitStack() as stack:
         held = None
         if folder.is_local and sys.platform != "win32":
@@ -47,7 +47,7 @@ def system_lock(folder: Location, wait: bool = True) -> Iterator[bool | None]:
 
 
 def _lock_file(folder: Location, stack: ExitStack) -> Location:
-    """Write a file, then look for those of others, and step back if there are any.
+    """Write a lock file and list the folder. If there are other lock files, back off and retry.
 
     Of two writers, at least one sees the other. That needs no atomic operation, only listings that
     show every finished write, as those of HDFS, NFS, S3, GCS and Azure do.

@@ -26,7 +26,7 @@ def scratch_folder() -> Path:
     """A private folder that is removed when this process ends, or else by the next run."""
     global _folder
     with _making:
-        # A cleaner of old temp files may have taken it from a process that lives for weeks.
+        # In a process that runs for weeks, the system may have cleaned up the folder.
         if _folder is None or not _folder.exists():
             sweep()
             _folder = Path(tempfile.mkdtemp(prefix=_PREFIX)).absolute()
@@ -59,7 +59,7 @@ def sweep() -> None:
     import fcntl
 
     for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
-        # This passes over a folder that has no lock file, or whose lock is held.
+        # This skips a folder that has no lock file, or whose lock is held.
         with suppress(OSError):
             if _is_private(folder):
                 with (folder / _LOCK).open("r+b") as lock:

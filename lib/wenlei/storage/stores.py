@@ -1,4 +1,4 @@
-"""Which filesystem serves a URI, and the two that need no JVM."""
+"""Choosing the filesystem for a URI, and the local and pyarrow filesystems, which need no JVM."""
 
 import errno
 import os
@@ -7,13 +7,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, BinaryIO, Literal, Protocol
+from typing import Any, BinaryIO, Literal, TypeAlias
 
 from wenlei.errors import InputError
 from wenlei.storage.access import copy_access
-from wenlei.storage.hadoop import Hadoop, unfinished_name
+from wenlei.storage.hadoop import Hadoop, HadoopStore, unfinished_name
 
 Kind = Literal["file", "folder"] | None
+# These have the same methods, which `Location` calls with absolute, literal paths.
+Store: TypeAlias = "LocalStore | HadoopStore | ArrowStore"
 
 # Hadoop's name for a store, and pyarrow's. HDFS is not here: pyarrow needs a JVM for it too.
 ARROW_SCHEMES = {
@@ -25,21 +27,6 @@ ARROW_SCHEMES = {
 OBJECT_STORES = {*ARROW_SCHEMES, "oss", "obs", "cosn", "wasb", "wasbs"}
 
 _hadoop: Hadoop | None = None
-
-
-class Store(Protocol):
-    """What `Location` needs of a filesystem. Paths are absolute and literal."""
-
-    def kind(self, path: str) -> Kind: ...
-    def size(self, path: str) -> int: ...
-    def names(self, path: str) -> list[str]: ...
-    def open(self, path: str) -> BinaryIO: ...
-    def create(self, path: str) -> BinaryIO: ...
-    def put(self, path: str, content: bytes) -> None: ...
-    def make_dir(self, path: str) -> None: ...
-    def make_dir_like(self, path: str, model: str) -> None: ...
-    def rename(self, path: str, target: str) -> None: ...
-    def delete(self, path: str) -> None: ...
 
 
 def use_hadoop(jvm: Any, configuration: Any = None) -> None:
@@ -56,7 +43,7 @@ def store_for(scheme: str, authority: str) -> Store:
     if scheme == "file":
         return LocalStore()
     if _hadoop is not None and _hadoop.serves(scheme):
-        return _hadoop.store(scheme, authority)
+        return _hadoop.store(f"{scheme}://{authority}")
     endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
     return _arrow_store(scheme, authority, endpoint)
 
@@ -164,7 +151,7 @@ class ArrowStore:
             return self._filesystem.open_output_stream(self._key(path), compression=None)
 
     def put(self, path: str, content: bytes) -> None:
-        # An object appears whole or not at all.
+        # An object store makes an upload visible only once it is complete.
         with self.create(path) as stream:
             stream.write(content)
 
