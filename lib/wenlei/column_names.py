@@ -1,4 +1,4 @@
-"""Telling by their names which columns hold the id, the label, the title and the text."""
+"""Finding the id, label, title and text columns by their names. These four are the `ROLES`."""
 
 import re
 import unicodedata
@@ -7,7 +7,7 @@ from functools import lru_cache
 
 ROLES = ("id", "label", "title", "text")
 
-# A column's name for each of some roles.
+# A mapping from roles to column names.
 Named = Mapping[str, str | None]
 
 # Within a role, an earlier name wins.
@@ -19,7 +19,7 @@ _USUAL_NAMES = {
     "text": "text content review sentence 内容 內容 正文 文本 内文 內文 body article comment "
     "document message text_a 评论 評論 评论内容 評論內容 句子 tokens",
 }
-# How longer names end, such as 留言详情 and review_text.
+# The suffixes of longer names, such as 留言详情 and review_text.
 _USUAL_ENDINGS = {
     "id": "_id 编号 編號 单号 單號",
     "label": "_label _category _class 类别 類別 标签 標籤 分类 分類 类型 類型",
@@ -29,11 +29,15 @@ _USUAL_ENDINGS = {
 _USUAL = {role: names.split() for role, names in _USUAL_NAMES.items()}
 _ENDINGS = {role: tuple(endings.split()) for role, endings in _USUAL_ENDINGS.items()}
 _LONGEST_CHINESE_NAME = 8
-# Columns that describe the answer to a document or its writer, and not the document.
-_OF_OTHERS = re.compile(
+# These columns describe a reply or the author, and not the document itself.
+_REPLY_OR_AUTHOR = re.compile(
     "回复|答复|回覆|处理|办理|证件|用户|客户|reply|answer|response|user|customer"
 )
-_OF_TICKETS = ("工单", "工單", "ticket")
+_TICKET_PREFIXES = ("工单", "工單", "ticket")
+_NEVER_TEXT = re.compile(
+    r"(.*_)?(id|url|link|date|time|year|author|source|index|keywords)|unnamed:.*"
+    r"|.*(日期|时间|時間|作者|来源|來源|链接|网址|網址|关键词|關鍵詞)"
+)
 
 
 def find_roles(names: Sequence[str], given: Named, trained_on: Named | None) -> dict[str, int]:
@@ -45,18 +49,37 @@ def find_roles(names: Sequence[str], given: Named, trained_on: Named | None) -> 
     found = {role: position(names, name) for role, name in given.items() if name}
     roles = {role: at for role, at in found.items() if at is not None}
     keys = [key(name) for name in names]
-    for wanted in (_remembered(trained_on), _USUAL):
+    for wanted in (_training_names(trained_on), _USUAL):
         for role in (role for role in ROLES if role not in roles and role not in found):
             places = (keys.index(name) for name in wanted.get(role, ()) if name in keys)
             if free := [at for at in places if at not in roles.values()]:
                 roles[role] = free[0]
     open_roles = [role for role in ("label", "text", "title", "id") if role not in found | roles]
     if trained_on is not None and not trained_on.get("title"):
-        # A model that never saw titles is given none on so little evidence.
+        # A suffix is too weak a reason to give titles to a model that was trained without them.
         open_roles = [role for role in open_roles if role != "title"]
     for role in open_roles:
         if len(fitting := _by_ending(role, keys, roles)) == 1:
             roles[role] = fitting[0]
+    return roles
+
+
+def with_text_fallback(
+    names: Sequence[str], roles: dict[str, int], keep: Sequence[str], given_title: str | None
+) -> dict[str, int]:
+    """If no column is named like a text, use the title or the only unused column as the text.
+
+    The title is used only if every unused column is metadata, such as a date, or is in `keep`.
+    A title that the user named stays the title.
+    """
+    if "text" in roles:
+        return roles
+    unused = [at for at, name in enumerate(names) if name and at not in roles.values()]
+    if "title" not in roles or given_title:
+        return {**roles, "text": unused[0]} if len(unused) == 1 else roles
+    others = set(unused) - {position(names, name) for name in keep}
+    if all(_NEVER_TEXT.fullmatch(key(names[at])) for at in others):
+        return {"text" if role == "title" else role: at for role, at in roles.items()}
     return roles
 
 
@@ -98,8 +121,8 @@ def key(name: str) -> str:
     return "_".join(plain.casefold().replace("-", " ").split())
 
 
-def _remembered(trained_on: Named | None) -> dict[str, list[str]]:
-    """Numbers are left out: they say where a column stood in a file with no header."""
+def _training_names(trained_on: Named | None) -> dict[str, list[str]]:
+    """The names of a model's training columns, except the numbers of a file with no header."""
     named = (trained_on or {}).items()
     return {role: [key(name)] for role, name in named if name and not name.isdecimal()}
 
@@ -110,7 +133,9 @@ def _ends_like(name: str, role: str) -> bool:
 
 def _by_ending(role: str, keys: Sequence[str], roles: Mapping[str, int]) -> list[int]:
     free = (at for at in range(len(keys)) if at not in roles.values())
-    fitting = [at for at in free if _ends_like(keys[at], role) and not _OF_OTHERS.search(keys[at])]
+    fitting = [
+        at for at in free if _ends_like(keys[at], role) and not _REPLY_OR_AUTHOR.search(keys[at])
+    ]
     if role in ("label", "text"):
         return fitting
     # Beside a plain `text`, an `order_id` or a `product_title` describes something else.
@@ -119,4 +144,6 @@ def _by_ending(role: str, keys: Sequence[str], roles: Mapping[str, int]) -> list
         return []
     subject = next(text.removesuffix(end) for end in _ENDINGS["text"] if text.endswith(end))
     alike = [at for at in fitting if subject and keys[at].startswith(subject)]
-    return alike or [at for at in fitting if role == "title" or keys[at].startswith(_OF_TICKETS)]
+    return alike or [
+        at for at in fitting if role == "title" or keys[at].startswith(_TICKET_PREFIXES)
+    ]

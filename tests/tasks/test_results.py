@@ -136,6 +136,12 @@ def test_a_table_gets_an_answer_for_each_row(trained, news, convert):
         model.predict(convert({"a": ["比赛"], "b": ["股市"]}))
 
 
+def test_a_title_beside_only_metadata_is_the_text_as_in_a_file(trained, news):
+    model, texts = package.load(trained()), pd.read_parquet(news / "test.parquet")["text"]
+    with pytest.warns(UserWarning, match="title"):
+        assert model.predict(pd.DataFrame({"title": texts, "date": "2026"})) == model.predict(texts)
+
+
 def test_what_is_no_column_of_texts_is_refused(trained, news):
     model, frame = package.load(trained()), pd.read_parquet(news / "test.parquet")
     for given in (pd.concat([frame, frame], axis=1), frame.iloc[0]):

@@ -1,6 +1,5 @@
 """The columns that a command needs from a table, and what to say when they are not there."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,10 +9,6 @@ from wenlei.column_names import ROLES, Named, key, position
 from wenlei.corpus.settings import InputSettings
 from wenlei.errors import InputError, listed, several_labels
 
-_NEVER_TEXT = re.compile(
-    r"(.*_)?(id|url|link|date|time|year|author|source|index|keywords)|unnamed:.*"
-    r"|.*(日期|时间|時間|作者|来源|來源|链接|网址|網址|关键词|關鍵詞)"
-)
 _YES_OR_NO = {"0", "1", "0.0", "1.0", "true", "false"}
 
 # The first values of some columns, by their positions.
@@ -22,7 +17,7 @@ Sample = Mapping[int, Sequence[Any]]
 
 @dataclass(frozen=True)
 class Request:
-    """What a command needs from its input. `warn` takes what the user should know of it."""
+    """What a command needs from its input. `warn` receives warnings for the user."""
 
     settings: InputSettings
     needs_labels: bool = False
@@ -39,7 +34,7 @@ class Request:
 
     @property
     def insists_on_labels(self) -> bool:
-        """Otherwise, a column that is only named like labels may hold anything."""
+        """Whether labels must be valid. If not, an invalid label column is just ignored."""
         return self.needs_labels or self.given("label") is not None
 
     @property
@@ -75,28 +70,24 @@ def choose(
     partitions: Sequence[str] = (),
     sample: Callable[[], Sample] = dict,
 ) -> Columns:
-    """The columns of a table that has names for its `own`. Its folders add `partitions`."""
+    """Choose among a table's `own` named columns and those of its `partitions` folders."""
     names = [*own, *(name for name in partitions if name not in own)]
     roles = named_roles(names, request)
-    for role in ROLES:
-        if role in roles and sum(key(n) == key(names[roles[role]]) for n in names) > 1:
-            _check_repeated(names, roles[role], role, request, file)
+    for role, at in roles.items():
+        if not request.given(role) and sum(key(name) == key(names[at]) for name in names) > 1:
+            raise InputError(
+                f"{file}: several columns are named {names[at]!r}. "
+                f"Give the number of the right one with --{role}-column."
+            )
     label = names[roles["label"]] if "label" in roles else ""
-    if request.needs_labels and _is_guessed(label, "label", request):
+    if request.needs_labels and _is_guessed_label(label, request):
         _refuse_one_hot(names, sample(), file)
-    if "text" not in roles:
-        others = [at for at, name in enumerate(own) if name and at not in roles.values()]
-        if "title" in roles and not request.given("title"):
-            rivals = set(others) - {position(names, name) for name in request.keep}
-            if all(_NEVER_TEXT.fullmatch(key(names[at])) for at in rivals):
-                roles["text"] = roles.pop("title")
-        elif len(others) == 1:
-            roles["text"] = others[0]
+    roles = column_names.with_text_fallback(own, roles, request.keep, request.given("title"))
     return complete(names, roles, request, file)
 
 
 def complete(names: Sequence[str], roles: dict[str, int], request: Request, file: str) -> Columns:
-    """The columns, once it is certain that all the command needs is there."""
+    """Check that the table has every column that the command needs, and return them."""
     for role in ROLES:
         given = request.given(role)
         if given and position(names, given) is None:
@@ -121,7 +112,7 @@ def complete(names: Sequence[str], roles: dict[str, int], request: Request, file
 
 
 def named_roles(names: Sequence[str], request: Request) -> dict[str, int]:
-    """The roles that the user's options and the columns' names settle."""
+    """The roles that follow from the user's options and the columns' names."""
     given = {role: request.given(role) for role in ROLES}
     return column_names.find_roles(names, given, request.trained_on)
 
@@ -134,7 +125,7 @@ def is_column_name(cell: str, request: Request) -> bool:
 
 
 def warn_of_guesses(chosen: Columns, request: Request) -> None:
-    """Say so where the labels or the texts could as well have come from another column."""
+    """Warn if the labels or the texts could equally have come from another column."""
     for role in ("text", "label") if request.needs_labels else ("text",):
         name = chosen.name(role)
         if name is None or request.given(role) or name == (request.trained_on or {}).get(role):
@@ -143,13 +134,13 @@ def warn_of_guesses(chosen: Columns, request: Request) -> None:
         if others := column_names.rivals(chosen.names, chosen.roles, role):
             rivals = listed(list(map(repr, others)))
             request.warn(f"{taken}, and not from {rivals}. To choose, give --{role}-column.")
-        elif column_names.has_usual_ending(name) and _is_guessed(name, role, request):
+        elif column_names.has_usual_ending(name) and not column_names.is_usual(name):
             request.warn(f"{taken}, by how its name ends. To choose, give --{role}-column.")
 
 
-def _is_guessed(name: str, role: str, request: Request) -> bool:
-    is_remembered = name == (request.trained_on or {}).get(role)
-    return not (request.given(role) or is_remembered or column_names.is_usual(name))
+def _is_guessed_label(name: str, request: Request) -> bool:
+    is_remembered = name == (request.trained_on or {}).get("label")
+    return not (request.given("label") or is_remembered or column_names.is_usual(name))
 
 
 def _refuse_one_hot(names: Sequence[str], sample: Sample, file: str) -> None:
@@ -158,14 +149,6 @@ def _refuse_one_hot(names: Sequence[str], sample: Sample, file: str) -> None:
     if len(flags) > 1:
         subject = f"{file}: with its one-hot columns ({listed(flags)}), this table"
         raise InputError(several_labels(subject))
-
-
-def _check_repeated(names: Sequence[str], at: int, role: str, request: Request, file: str) -> None:
-    if not request.given(role):
-        raise InputError(
-            f"{file}: several columns are named {names[at]!r}. "
-            f"Give the number of the right one with --{role}-column."
-        )
 
 
 def _missing(names: Sequence[str], problem: str, file: str) -> InputError:

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from wenlei.column_names import are_titled, find_roles
+from wenlei.column_names import are_titled, find_roles, with_text_fallback
 from wenlei.errors import InputError, listed
 from wenlei.features.featurizer import string_array
 from wenlei.model import answers, layout, versions
@@ -19,18 +19,35 @@ Strings: TypeAlias = Iterable[str | None] | pa.Array | pa.ChunkedArray
 # Strings, or a table with a column of them. To a type checker, a DataFrame is `Strings` too.
 Texts: TypeAlias = Strings | pa.Table | pa.RecordBatch
 
-# So few texts were typed to try the model out, and nobody expects them to have titles.
+# A list of up to this many texts is someone trying the model out, so it gets no title warning.
 _A_FEW_TEXTS = 10
 
 
 def load(model_dir: str | os.PathLike[str], version: str | None = None) -> "Classifier":
-    """The newest complete version in a model folder or URI, or the named one."""
+    """Load a trained model, with no JVM.
+
+    Parameters
+    ----------
+    model_dir : str or path-like
+        The path or URI of a model folder, or of one version in it.
+    version : str, optional
+        The name of a version. The default is the newest.
+
+    Returns
+    -------
+    Classifier
+
+    Examples
+    --------
+    >>> wenlei.load("models/news")
+    <wenlei ... model ...: 6 classes, ... terms>
+    """
     stored = versions.read(os.fspath(model_dir), version)
     return Classifier(layout.from_stored(stored.tables, stored.manifest), stored.name)
 
 
 class Classifier:
-    """A stored model. It never changes, and may be used from several threads."""
+    """A trained model, as `wenlei.load` returns it. It is immutable, and safe across threads."""
 
     def __init__(self, model: Model, version: str) -> None:
         self.model, self.version = model, version
@@ -57,27 +74,102 @@ class Classifier:
         min_confidence: float | None = None,
         target_precision: float | None = None,
     ) -> list[str | None]:
-        """A label for each text. None for a text with no known term, or too little confidence."""
+        """Predict a label for each text.
+
+        Parameters
+        ----------
+        texts : list, Series or Arrow array of str, or a DataFrame or Arrow table
+            The documents. A table's text and title columns are found by their names.
+        titles : list, Series or Arrow array of str, optional
+            A title for each text.
+        min_confidence : float, optional
+            Abstain where the best class's probability is lower than this.
+        target_precision : float, optional
+            Abstain below the confidence that reached this precision in validation.
+
+        Returns
+        -------
+        list of str or None
+            None where the model abstains, or knows no term of the text.
+
+        Examples
+        --------
+        >>> wenlei.load("models/news").predict(["央行下调利率", "😀"])
+        ['财经', None]
+        """
         wanted = AnswerSettings(min_confidence=min_confidence, target_precision=target_precision)
         threshold, labels = self.model.threshold(wanted), [*self.model.classes, None]
         chosen = (answers.decide(scored, threshold)[0] for scored in self._scored(texts, titles))
         return [labels[number] for numbers in chosen for number in numbers.tolist()]
 
     def predict_proba(self, texts: Texts, titles: Strings | None = None) -> np.ndarray:
-        """Calibrated probabilities, texts by classes. With no known term, the classes' shares."""
+        """Predict calibrated class probabilities.
+
+        Parameters
+        ----------
+        texts, titles
+            As for `predict`.
+
+        Returns
+        -------
+        ndarray of shape (n_texts, n_classes)
+            Columns follow `classes`. A text with no known term gets the class priors.
+
+        Examples
+        --------
+        >>> wenlei.load("models/news").predict_proba(["央行下调利率"]).shape
+        (1, 6)
+        """
         parts = (scored.probabilities for scored in self._scored(texts, titles))
         return np.concatenate([np.empty((0, len(self.model.classes))), *parts])
 
     def answers(
         self, texts: Texts, titles: Strings | None = None, **settings: Any
     ) -> list[dict[str, Any]]:
-        """The rows that `wenlei predict` would write, with its `top_k`, `explain` and so on."""
+        """Predict, and return the rows that `wenlei predict` would write.
+
+        Parameters
+        ----------
+        texts, titles
+            As for `predict`.
+        **settings
+            That command's `top_k`, `explain`, `min_confidence` and `target_precision`.
+
+        Returns
+        -------
+        list of dict
+            Each has `prediction`, `confidence` and `reason`, and what the settings ask for.
+
+        Examples
+        --------
+        >>> [row] = wenlei.load("models/news").answers(["央行下调利率"], top_k=2)
+        >>> row["prediction"], len(row["top"])
+        ('财经', 2)
+        """
         wanted = AnswerSettings(**settings)
         batches = (answers.answer(self.model, each, wanted) for each in self._scored(texts, titles))
         return [row for batch in batches for row in batch.to_pylist()]
 
     def explain(self, text: str, title: str | None = None) -> dict[str, Any]:
-        """The prediction, its confidence, the runners-up, the deciding terms and the sub-topic."""
+        """Predict one text, and say which terms decided it.
+
+        Parameters
+        ----------
+        text : str
+            The document.
+        title : str, optional
+            Its title.
+
+        Returns
+        -------
+        dict
+            `prediction`, `confidence`, `reason`, the `top` three labels, `terms` and `sub_topic`.
+
+        Examples
+        --------
+        >>> wenlei.load("models/news").explain("央行下调利率")["prediction"]
+        '财经'
+        """
         return self.answers([text], [title], top_k=3, explain=True)[0]
 
     def _scored(self, texts: Texts, titles: Strings | None) -> Iterator[Scored]:
@@ -87,17 +179,21 @@ class Classifier:
             texts, titles = table[text], table[title] if title and titles is None else titles
         elif _is_one_row(texts, self.model):
             raise TypeError("texts is one row of a table; pass frame.iloc[[n]] or its text")
-        bodies = _as_array(texts, "texts")
-        heads = (
-            pa.nulls(len(bodies), pa.string()) if titles is None else _as_array(titles, "titles")
+        text_array = _as_array(texts, "texts")
+        title_array = (
+            pa.nulls(len(text_array), pa.string())
+            if titles is None
+            else _as_array(titles, "titles")
         )
-        if self.model.title_column and (names or len(bodies) > _A_FEW_TEXTS):
-            sampled = heads.slice(0, 1000).to_pylist()
+        if self.model.title_column and (names or len(text_array) > _A_FEW_TEXTS):
+            sampled = title_array.slice(0, 1000).to_pylist()
             if sampled and not are_titled(sum(map(bool, sampled)), len(sampled)):
                 warnings.warn(lacks_titles(self.model.title_column), stacklevel=3)
-        if len(heads) != len(bodies):
-            raise InputError(f"There are {len(bodies):,} texts but {len(heads):,} titles.")
-        return (scored for _, scored in answers.in_slices(self.model, heads, bodies))
+        if len(title_array) != len(text_array):
+            raise InputError(
+                f"There are {len(text_array):,} texts but {len(title_array):,} titles."
+            )
+        return (scored for _, scored in answers.in_slices(self.model, title_array, text_array))
 
 
 def _column_names(texts: Any) -> list[Any]:
@@ -108,7 +204,7 @@ def _column_names(texts: Any) -> list[Any]:
         return list(texts)
     if isinstance(texts, pa.Table | pa.RecordBatch):
         return list(texts.column_names)
-    # Asked of the type, since a pandas Series has its index's values as attributes.
+    # The type is checked because a pandas Series exposes its index's values as attributes.
     return list(texts.columns) if hasattr(type(texts), "columns") else []
 
 
@@ -119,18 +215,12 @@ def _is_one_row(texts: Any, model: Model) -> bool:
 
 def _text_and_title(names: list[Any], model: Model) -> tuple[Any, Any]:
     """The columns that the model was trained on, or those with the usual names."""
-    roles = find_roles(list(map(str, names)), {}, model.columns)
-    others = [at for at in range(len(names)) if at not in roles.values()]
+    strings = list(map(str, names))
+    roles = with_text_fallback(strings, find_roles(strings, {}, model.columns), (), None)
     if "text" not in roles:
-        if "title" in roles and not others:
-            roles["text"] = roles.pop("title")
-        elif len(others) == 1 and "title" not in roles:
-            roles["text"] = others[0]
-        else:
-            raise InputError(
-                f"Cannot tell the column of texts among {listed(list(map(str, names)))}. "
-                "Pass that column itself."
-            )
+        raise InputError(
+            f"Cannot tell the column of texts among {listed(strings)}. Pass that column itself."
+        )
     return names[roles["text"]], names[roles["title"]] if "title" in roles else None
 
 

@@ -9,14 +9,14 @@ from wenlei.errors import listed
 from wenlei.learn import metrics
 from wenlei.settings import GateSettings
 
-# How many rows have each label, answer of the candidate and answer of the current model.
+# Row counts, keyed by (label, candidate's prediction, current model's prediction).
 Outcomes = Counter[tuple[Any, ...]]
 Confusion = Counter[tuple[str, str | None]]
 
 # One-sided quantiles of the normal distribution.
 _Z_95, _Z_99 = 1.645, 2.326
-# The rows must rule out a loss of accuracy that is this far beyond the allowed drop.
-_LARGEST_UNSEEN_LOSS = 0.1
+# The upper confidence bound on the loss of accuracy may exceed the allowed drop by this much.
+_LOSS_MARGIN = 0.1
 
 
 class Verdict(NamedTuple):
@@ -25,10 +25,11 @@ class Verdict(NamedTuple):
 
 
 class Comparison(NamedTuple):
-    """The rows of classes that either model knows, and those that just one model gets right.
+    """A paired comparison of two models, on the `rows` whose class either of them knows.
 
-    `rows_of_current` are of the current model's classes. `lost` has those of its classes that
-    neither the candidate nor the rows have, each with its share of that model's training data.
+    Only the candidate is right on `wins` rows, and only the current model on `losses`.
+    `rows_of_current` counts the rows of the current model's classes. `lost` maps its classes that
+    neither the candidate nor the rows have to their shares of its training data.
     """
 
     rows: int
@@ -40,7 +41,7 @@ class Comparison(NamedTuple):
     lost: dict[str, float]
 
     @property
-    def worst_loss(self) -> float:
+    def loss_upper_bound(self) -> float:
         """The 95% upper bound on the accuracy that the candidate loses."""
         net = self.losses - self.wins
         deviation = math.sqrt(self.wins + self.losses - net**2 / self.rows)
@@ -50,7 +51,7 @@ class Comparison(NamedTuple):
 def compare(
     outcomes: Outcomes, new_classes: Collection[str], old_sizes: Mapping[str, int]
 ) -> Comparison:
-    """Rows of other classes are errors for both models, and would only dilute a difference."""
+    """Compare the models. Classes that neither knows are left out: they dilute the difference."""
     candidate: Confusion = Counter()
     current: Confusion = Counter()
     wins = losses = 0
@@ -69,7 +70,7 @@ def compare(
 def judge(
     score: float, rows: int, comparison: Comparison | None, settings: GateSettings
 ) -> Verdict:
-    """Judge a candidate that has this `score`, given so many `rows` of known classes."""
+    """Decide whether a candidate passes, given its `score` on `rows` rows of known classes."""
     scored = f"The candidate's {settings.metric} is {score:.4f}"
     if rows < settings.min_rows:
         return Verdict(
@@ -93,14 +94,14 @@ def _against_current(comparison: Comparison, settings: GateSettings) -> Verdict:
     )
     if round(old - new, 12) > settings.max_drop:
         return Verdict(False, f"{scored}: beyond the allowed drop of {settings.max_drop}.")
-    # With any drop allowed, there is nothing that the rows would have to rule out.
-    if settings.max_drop < 1 and (doubt := _lack_of_evidence(comparison, settings)):
-        return Verdict(False, f"{scored}, but {doubt}")
+    # A `max_drop` of 1 allows any loss, so it needs no evidence.
+    if settings.max_drop < 1 and (reason := _lack_of_evidence(comparison, settings)):
+        return Verdict(False, f"{scored}, but {reason}")
     return Verdict(True, f"{scored}: within the allowed drop of {settings.max_drop}.")
 
 
 def _lack_of_evidence(comparison: Comparison, settings: GateSettings) -> str | None:
-    allowed = settings.max_drop + _LARGEST_UNSEEN_LOSS
+    allowed = settings.max_drop + _LOSS_MARGIN
     if comparison.rows_of_current < max(settings.min_rows, comparison.rows / 2):
         return (
             f"only {comparison.rows_of_current:,} are of the current model's classes. Check how "
@@ -116,26 +117,23 @@ def _lack_of_evidence(comparison: Comparison, settings: GateSettings) -> str | N
             "neither does better than chance, so these rows show nothing. "
             "They need right labels, of two classes or more."
         )
-    if comparison.worst_loss > allowed:
+    if comparison.loss_upper_bound > allowed:
         return (
-            f"they are too few to rule out a loss of {comparison.worst_loss:.2f} in accuracy. "
-            "Give more labelled rows."
+            f"they are too few to rule out a loss of {comparison.loss_upper_bound:.2f} "
+            "in accuracy. Give more labelled rows."
         )
     return None
 
 
 def _beats_chance(confusion: Confusion) -> bool:
-    """Whether the answers agree with the labels more often than the same answers shuffled.
-
-    This tests Cohen's kappa against zero.
-    """
+    """Whether Cohen's kappa is above zero, by a one-sided test at the 1% level."""
     rows = confusion.total()
     labels: Counter[str] = Counter()
-    answers: Counter[str | None] = Counter()
-    for (label, answer), count in confusion.items():
+    predictions: Counter[str | None] = Counter()
+    for (label, prediction), count in confusion.items():
         labels[label] += count
-        answers[answer] += count
-    shares = [(labels[name] / rows, answers[name] / rows) for name in labels]
+        predictions[prediction] += count
+    shares = [(labels[name] / rows, predictions[name] / rows) for name in labels]
     expected = sum(p * q for p, q in shares)
     variance = (expected + expected**2 - sum(p * q * (p + q) for p, q in shares)) / rows
     observed = sum(confusion[name, name] for name in labels) / rows

@@ -2,7 +2,7 @@
 
 A version counts once its `_COMMITTED` file is there. That file holds the manifest's checksum and
 the manifest holds the tables', so no folder is ever renamed and every part is checked. Writers
-take turns, so versions are named in the order in which they are committed.
+hold a lock, so versions are named in the order in which they are committed.
 """
 
 import hashlib
@@ -43,7 +43,7 @@ def check_target(model_dir: str, inputs: Sequence[str]) -> None:
     """Refuse a folder that overlaps an input or holds something other than a model."""
     folder = Location.of(model_dir)
     refuse_overlap("--model", folder, inputs)
-    # A remote store's credentials may be in Spark's settings alone; `writing` looks again.
+    # A remote store's credentials may be only in Spark's settings. `writing` checks again.
     if folder.spark_reaches:
         _refuse_other_files(folder)
     refuse_unwritable("--model", folder)
@@ -51,7 +51,7 @@ def check_target(model_dir: str, inputs: Sequence[str]) -> None:
 
 @contextmanager
 def writing(model_dir: str) -> Iterator["Writer"]:
-    """The only writer of a model folder, for as long as the `with` block lasts."""
+    """Lock a model folder for the `with` block, and yield its writer."""
     folder = Location.of(model_dir)
     _refuse_other_files(folder)
     with exclusive(folder) as is_held:
@@ -79,7 +79,7 @@ class Writer:
         whole = {"format_version": FORMAT_VERSION, **manifest, "checksums": checksums}
         parts[MANIFEST] = (json.dumps(whole, ensure_ascii=False, indent=2) + "\n").encode()
         if "folding" in tables:
-            # The licences of OpenCC's mapping and of the stop list ask to go with their data.
+            # The licences of OpenCC's mapping and of the stop list must accompany their data.
             parts[NOTICE] = files("wenlei.model").joinpath(NOTICE).read_bytes()
         try:
             for name, content in {**(side_files or {}), **parts}.items():
@@ -94,7 +94,7 @@ class Writer:
         return version.name
 
     def add_copy(self, stored: Stored) -> str:
-        """Add `stored` with its side files. Side folders, which list rejected rows, stay behind."""
+        """Add `stored` with its side files, but not its subfolders, which list rejected rows."""
         parts = {MANIFEST, COMMITTED, *stored.manifest["checksums"]}
         side_files = {
             each.name: each.read_bytes()
@@ -109,42 +109,110 @@ class Writer:
         complete = names(str(self._folder))
         for each in _versions(self._folder):
             if complete and each.name < complete[-keep:][0]:
-                # First, so that a kill leaves an ignored draft and not a damaged version.
+                # The marker goes first, so that a half-deleted version is ignored.
                 (each / COMMITTED).delete()
                 each.delete()
         return complete[:-keep]
 
 
 def names(model_dir: str) -> list[str]:
-    """The complete versions, oldest first."""
+    """List the committed versions of a model.
+
+    Parameters
+    ----------
+    model_dir : str
+        The path or URI of a model folder.
+
+    Returns
+    -------
+    list of str
+        The versions' names, oldest first.
+
+    Examples
+    --------
+    >>> from wenlei.model import versions
+    >>> versions.names("models/news")
+    ['20...Z-...']
+    """
     return [each.name for each in _versions(Location.of(model_dir)) if _is_committed(each)]
 
 
 def read(model_dir: str, version: str | None = None) -> Stored:
-    """The newest complete version, or the named one. `model_dir` may be a version's own folder."""
+    """Read one version of a model, and verify its checksums.
+
+    Parameters
+    ----------
+    model_dir : str
+        The path or URI of a model folder, or of one version in it.
+    version : str, optional
+        The name of a version. The default is the newest.
+
+    Returns
+    -------
+    Stored
+        The version's `name`, `location`, `manifest` and `tables`.
+
+    Examples
+    --------
+    >>> from wenlei.model import versions
+    >>> versions.read("models/news").name == versions.names("models/news")[-1]
+    True
+    """
     location = _find(Location.of(model_dir), version)
     manifest = _read_manifest(location)
     tables = {
-        part.removesuffix(".parquet"): _from_parquet(_read_checked(location / part, checksum))
+        part.removesuffix(".parquet"): _read_table(location / part, checksum)
         for part, checksum in manifest["checksums"].items()
     }
     return Stored(location.name, location, manifest, tables)
 
 
 def prune(model_dir: str, keep: int) -> list[str]:
-    """Delete all but the newest `keep` versions, and name those deleted.
+    """Delete old versions, and what killed runs left before the oldest one that is kept.
 
-    What killed runs left before the oldest version kept goes too.
+    Parameters
+    ----------
+    model_dir : str
+        The path or URI of a model folder.
+    keep : int
+        How many of the newest versions to keep, at least 1.
+
+    Returns
+    -------
+    list of str
+        The names of the deleted versions.
+
+    Examples
+    --------
+    >>> from wenlei.model import versions
+    >>> versions.prune("models/news", keep=3)
+    []
     """
     with writing(model_dir) as writer:
         return writer.prune(keep)
 
 
 def copy(stored: Stored, to_dir: str) -> str:
-    """Make `stored` the newest version of `to_dir`, under a new name, which is returned.
+    """Add a version to a model folder as its newest. Copying to its own folder rolls back.
 
-    The manifest's `origin` is the name it was trained under. Copying an old version into its own
-    folder rolls back.
+    Parameters
+    ----------
+    stored : Stored
+        The version, as `read` returns it.
+    to_dir : str
+        The path or URI of a model folder, which is created if need be.
+
+    Returns
+    -------
+    str
+        The copy's name. Its manifest's `origin` keeps the name that it was trained under.
+
+    Examples
+    --------
+    >>> from wenlei.model import versions
+    >>> name = versions.copy(versions.read("models/news"), "models/live")
+    >>> versions.names("models/live")[-1] == name
+    True
     """
     with writing(to_dir) as writer:
         return writer.add_copy(stored)
@@ -192,7 +260,7 @@ def _read_manifest(location: Location) -> dict[str, Any]:
         newer = manifest["format_version"] > FORMAT_VERSION
     except (ValueError, KeyError, TypeError):
         raise _damaged(part, "has changed") from None
-    # Before the checksum, which a newer format may keep in another way.
+    # The format is checked first, because a newer one may store its checksum differently.
     if newer:
         raise InputError(
             f"{part} is in model format {manifest['format_version']}, and this wenlei reads "
@@ -209,11 +277,12 @@ def _read_part(part: Location) -> bytes:
     return part.read_bytes()
 
 
-def _read_checked(part: Location, checksum: str) -> bytes:
+def _read_table(part: Location, checksum: str) -> pa.Table:
     content = _read_part(part)
     if _checksum(content) != checksum:
         raise _damaged(part, "has changed")
-    return content
+    # `pq.read_table` would import pyarrow.dataset, and pandas with it.
+    return pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False)
 
 
 def _damaged(part: Location, fault: str) -> InputError:
@@ -242,8 +311,3 @@ def to_parquet(table: pa.Table) -> bytes:
     sink = pa.BufferOutputStream()
     pq.write_table(table, sink, compression="zstd")
     return sink.getvalue().to_pybytes()
-
-
-def _from_parquet(content: bytes) -> pa.Table:
-    # `pq.read_table` would import pyarrow.dataset, and pandas with it.
-    return pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False)
