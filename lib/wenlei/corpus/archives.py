@@ -20,7 +20,7 @@ _MAX_DEPTH = 100
 _BLOCK = 1 << 20
 _ZIP_UTF8_FLAG = 0x800
 _ZIP_PASSWORD_FLAG = 0x1
-_DAMAGE = (
+_CORRUPT_ARCHIVE_ERRORS = (
     tarfile.TarError,
     zipfile.BadZipFile,
     zlib.error,
@@ -49,7 +49,7 @@ class Unpacker:
         try:
             with archive.open() as stream:
                 found = list(members(stream, archive))
-        except _DAMAGE as error:
+        except _CORRUPT_ARCHIVE_ERRORS as error:
             raise unreadable(archive.shown, error) from None
         files = []
         for name, (_, location) in zip(readable_names([n for n, _ in found]), found, strict=True):
@@ -69,7 +69,7 @@ class Unpacker:
                 opener = {b"BZ": bz2.open, b"\xfd7": lzma.open}.get(start, gzip.open)
                 with opener(stream) as inner:  # type: ignore[operator]
                     location = self._write(inner, file)
-        except _DAMAGE as error:
+        except _CORRUPT_ARCHIVE_ERRORS as error:
             raise unreadable(file.shown, error) from None
         is_named = format_of(file.name) == "compressed"
         inner_name = file.name.rpartition(".")[0] if is_named else file.name
@@ -94,15 +94,16 @@ class Unpacker:
         with tarfile.open(fileobj=stream, encoding="utf-8") as opened:
             for member in opened:
                 if member.islnk() and member.linkname in written:
-                    # A link takes no room here, but its file is read once more.
+                    # A hard link counts towards the limits, because its file is read again.
                     location, size = written[member.linkname]
                     self._next_number(archive)
                     self._count(size, archive)
                     yield member.name, location
                 elif member.isfile() and (inner := opened.extractfile(member)):
                     self._check(member.size, archive)
-                    written[member.name] = self._write(inner, archive), member.size
-                    yield member.name, written[member.name][0]
+                    location = self._write(inner, archive)
+                    written[member.name] = location, member.size
+                    yield member.name, location
 
     def _write(self, inner: IO[bytes], archive: File) -> Location:
         location = self._folder / str(self._next_number(archive))

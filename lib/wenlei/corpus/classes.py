@@ -20,7 +20,7 @@ _ENGLISH_SPLIT = (
     r"(train(ing)?|test(ing)?|dev(elop(ment)?)?|e?val|valid(ation)?|hold_?out|unlabell?ed|unsup)"
 )
 _CHINESE_SPLIT = "(训练|测试|验证|訓練|測試|驗證)"
-# A word for a part of a corpus, anywhere in a name.
+# A word for a split, such as train or test, anywhere in a name.
 _SPLIT = re.compile(
     rf"(?<![a-z]){_ENGLISH_SPLIT}(set|data)?(?![a-z])|{_CHINESE_SPLIT}集?", re.IGNORECASE
 )
@@ -40,7 +40,7 @@ def is_note(file: File) -> bool:
 
 
 def are_in_classes(files: Sequence[File]) -> bool:
-    """Whether text files lie in several folders, other than partitions and parts of a corpus."""
+    """Whether text files lie in several folders, other than partitions and splits."""
     texts = (x for x in files if x.format in ("text", "xml") and not (is_note(x) or x.is_part))
     folders = {file.folder for file in texts if "/_rejected/" not in file.name}
     names = [folder.rpartition("/")[2] for folder in folders]
@@ -50,7 +50,7 @@ def are_in_classes(files: Sequence[File]) -> bool:
 def labelled(
     listing: Listing, is_one_of_several: bool, request: Request, skipped: list[str]
 ) -> list[tuple[str | None, File]]:
-    """Each document with its class: the first folder at which the files' paths part."""
+    """Each document with its class: the first folder at which the files' paths differ."""
     depth = max(len(file.folders) for file in listing.files)
     files = []
     for file in listing.files:
@@ -63,7 +63,7 @@ def labelled(
         names = {file.folders[level] for file in files if len(file.folders) > level}
         if len(names) > 1 and not _are_partitions(names, request):
             if level + 1 < depth and all(map(_SPLIT.search, names)):
-                raise _parts_of_a_corpus(sorted(names), listing.shown)
+                raise _splits_error(sorted(names), listing.shown)
             return [(f.folders[level] if len(f.folders) > level else None, f) for f in files]
     # The shell turns `corpus/*` into one input for each class.
     is_class = is_one_of_several or request.needs_labels
@@ -94,22 +94,22 @@ def check(documents: list[tuple[str | None, File]], shown: str, request: Request
     if request.settings.input_format == "documents":
         return
     if all(map(_SPLIT.search, names)) or {"训练", "测试"} <= set(names):
-        raise _parts_of_a_corpus(names, shown)
-    # Among Chinese classes, any name that opens with the English word stands out.
+        raise _splits_error(names, shown)
+    # Among Chinese class names, an English name that starts with such a word is a split.
     in_chinese = 2 * sum(name.isascii() for name in names) < len(names)
-    doubted = [name for name in names if _SPLIT.match(name)]
-    if splits := [x for x in doubted if _ONLY_SPLIT.fullmatch(x) or (in_chinese and x.isascii())]:
+    suspects = [name for name in names if _SPLIT.match(name)]
+    if splits := [x for x in suspects if _ONLY_SPLIT.fullmatch(x) or (in_chinese and x.isascii())]:
         raise InputError(
             f"{shown}: the folder {splits[0]} looks like a split of the corpus, not a class. Name "
             "the class folders, or one split that holds them. If it is a class, give "
             "--input-format documents."
         )
-    for name in filter(_SPLIT.fullmatch, doubted):
+    for name in filter(_SPLIT.fullmatch, suspects):
         request.warn(f"The folder {name} is taken for a class, and not for a split of the corpus.")
 
 
 def warn_of_splits(tables: Sequence[File], request: Request) -> None:
-    """Say so where a folder's tables are several splits of a corpus, which are read as one."""
+    """Warn if a folder's tables are several splits of a corpus, which are read as one."""
     paths = ("/".join([*file.folders, file.base_name]) for file in tables)
     splits = sorted({found[0].lower() for path in paths if (found := _SPLIT.search(path))})
     if request.needs_labels and len(splits) > 1:
@@ -128,11 +128,11 @@ def named_after_classes(files: Sequence[File], request: Request, shown: str) -> 
         names = [file.base_name for file in files]
     if all(splits := [_SPLIT.search(name) for name in names]):
         if len({split[0].lower() for split in splits if split}) > 1:
-            raise _parts_of_a_corpus(sorted(set(names)), shown)
-        # Without it, train_sports and test_sports would be two classes.
+            raise _splits_error(sorted(set(names)), shown)
+        # All files are of one split, whose name is not part of the class: train_sports is sports.
         names = [_SPLIT.sub("", name, count=1).strip(" ._-") for name in names]
     elif any(_ONLY_SPLIT.fullmatch(name.rpartition(".")[2]) for name in names):
-        raise _parts_of_a_corpus(sorted(set(names)), shown)
+        raise _splits_error(sorted(set(names)), shown)
     unnumbered = [re.sub(r"[ _-]*\d+$", "", name) for name in names]
     if request.settings.input_format:
         # 体育_1 and 体育_2 are two files of one class.
@@ -144,7 +144,7 @@ def named_after_classes(files: Sequence[File], request: Request, shown: str) -> 
 
 
 def _could_be_classes(names: list[str]) -> bool:
-    """Many or long names are those of articles, and x and y those of texts and their labels."""
+    """Many or long names suggest articles, and names such as x and y suggest columns."""
     are_columns = any(name.lower() in ("", "x", "y", "text", "label") for name in names)
     are_few = len(names) <= _MOST_CLASS_FILES and max(map(len, names)) <= _LONGEST_CLASS_NAME
     return are_few and not are_columns
@@ -168,7 +168,7 @@ def _parent_name(file: File) -> str:
     return name
 
 
-def _parts_of_a_corpus(names: list[str], shown: str) -> InputError:
+def _splits_error(names: list[str], shown: str) -> InputError:
     return InputError(
         f"{shown}: {', '.join(names[:8])} look like parts of a corpus, not classes. "
         "Name the one split to read, such as its training folder, or name the classes themselves."

@@ -23,29 +23,29 @@ _DELIMITERS = _HIVE + "\t,;|"
 # The delimiter of the widely copied Toutiao headlines, which have no quoting.
 _TOUTIAO = "_!_"
 _TOUTIAO_ROW = re.compile(r"\d+_!_\d+(_!_((?!_!_).)*){3}", re.DOTALL)
-# Signs that make up a longer delimiter, such as |,| or ###, which ends as it begins.
+# A delimiter of several symbols that starts and ends with the same one, such as |,| or ###.
 _LONG_DELIMITER = re.compile(r"([#$%&*+:=@^_|~])[!#$%&*+,:;=@^_|~\t-]{0,7}\1|<[|,;]>")
-# A bar with other signs beside it, such as ,| or |$.
+# A bar with other symbols beside it, such as ,| or |$.
 _MIXED_DELIMITER = re.compile(r"[\t,;$@^~]{1,3}\|[\t,;$@^~]{0,3}|\|[\t,;$@^~]{1,3}")
 _FASTTEXT_LABELS = re.compile(rf"(?:{FASTTEXT_PREFIX}[^\s,，]+\s*(?:[,，]\s*)?)+")
 
 
 def read_delimited(file: File, request: Request, other_parts: Sequence[File] = ()) -> Table | None:
-    """A table whose delimiter is found from its first rows; with none, a document per line.
+    """Read a table, detecting its delimiter. If there is none, each line is a document.
 
-    A short file is judged together with the `other_parts` that the same job wrote.
+    For a short file, the sample is filled up from the `other_parts` that the same job wrote.
     """
     head = first_lines(file, request)
     filled = [line for line in head[:SAMPLE_ROWS] if not line.isspace()]
-    # Under a header, the cells may hold anything.
+    # A file with a header is an ordinary table, even if its cells look like another format.
     top = [re.split("[\t,;]", line.strip()) for line in filled[:1]]
-    is_open = not request.describes_tables and find_header(top, request) is None
-    if is_open and _is_toutiao(filled):
-        # Id, class number, class name, headline and keywords, which may be the longer.
+    may_guess = not request.describes_tables and find_header(top, request) is None
+    if may_guess and _is_toutiao(filled):
+        # The five cells are the id, class number, class name, headline and keywords.
         request = request.defaulting(id_column="1", label_column="3", text_column="4", header="no")
         rows = _line_rows(read_lines(file, request), lambda line: line.split(_TOUTIAO))
         return grids.read_grid(rows, request, file, _TOUTIAO)
-    if is_open and _mostly(filled, _is_fasttext):
+    if may_guess and _mostly(filled, _is_fasttext):
         return _read_fasttext(
             file, request, _mostly(filled, lambda x: x.startswith(FASTTEXT_PREFIX))
         )
@@ -67,9 +67,9 @@ def read_delimited(file: File, request: Request, other_parts: Sequence[File] = (
         warn=lambda doubt: request.warn(f"{file.shown}: {doubt}"),
     )
     # A program that quotes some cells would have quoted a text with a delimiter in it.
-    typed = not file.is_part and not _has_quoted_cell(head, delimiter)
+    may_be_punctuation = not file.is_part and not _has_quoted_cell(head, delimiter)
     table = grids.read_grid(
-        rows, request, file, delimiter, typed, _sample(more, delimiter, file, request)
+        rows, request, file, delimiter, may_be_punctuation, _sample(more, delimiter, file, request)
     )
     first = next((line for line in filled if delimiter in line), "")
     is_padded = delimiter in ",;|" and 0 < first.count(delimiter) == first.count(delimiter + " ")
@@ -77,7 +77,7 @@ def read_delimited(file: File, request: Request, other_parts: Sequence[File] = (
 
 
 def are_plain_lines(file: File, request: Request) -> bool:
-    """Whether a file is a list of texts: it was called one, or it has lines and no columns."""
+    """Whether a file has a text on each line: the user said so, or it has no columns."""
     if file.format != "text":
         return file.format == "lines"
     head = [line for line in first_lines(file, request) if not line.isspace()]
@@ -115,7 +115,7 @@ def _find_delimiter(head: list[str], file: File, request: Request) -> str | None
 
 
 def _delimiter_of_suffix(head: list[str], samples: dict[str, Grid], file: File) -> Iterator[str]:
-    """A file is what its name says, whatever its cells hold, if that makes a regular table."""
+    """The delimiter that the file's suffix implies, if it gives all rows the same width."""
     delimiter = {"csv": ",", "tsv": "\t", "text": "\t"}.get(file.format, "")
     grid = samples.get(delimiter, [])
     widths = set(map(len, grid))
@@ -150,25 +150,27 @@ def _is_table(grid: Grid, delimiter: str, file: File, request: Request) -> bool:
 def _refuse_long_delimiter(
     head: list[str], found: str | None, has_header: bool, file: File, request: Request
 ) -> None:
-    """Stop where the same run of signs is in every row, and no other delimiter explains it."""
+    """Refuse a file whose rows all hold the same run of symbols, which may be its delimiter."""
     lines = [line for line in head[:SAMPLE_ROWS] if not line.isspace()]
     if len(lines) < 3 or file.is_part:
         return
-    # A run of the found delimiter alone may be empty cells, unless the user counts the cells.
-    counts_cells = any((request.given(role) or "").isdecimal() for role in ("text", "label"))
+    # A run of the found delimiter may just be empty cells, unless the user gave column numbers.
+    has_column_numbers = any((request.given(role) or "").isdecimal() for role in ("text", "label"))
     tops = lines[: 1 if has_header else 2]
     runs = [each[0] for line in tops for each in islice(_LONG_DELIMITER.finditer(line), 20)]
     runs += [each[0] for line in tops if found and (each := _MIXED_DELIMITER.search(line))]
     for run in dict.fromkeys(runs):
-        if run == "__" or (found and not run.strip(found) and not (counts_cells and found == "|")):
+        if run == "__" or (
+            found and not run.strip(found) and not (has_column_numbers and found == "|")
+        ):
             continue
-        # Commas that only come after the run are those of a text.
+        # Commas that only come after the run are punctuation in the text.
         in_prose = found in (",", ";") and not has_header
         starts = [
             line.partition(found)[0] if found and found not in run else line for line in lines
         ]
-        could_part = found is None or found in run or in_prose
-        if could_part and sum(run in start for start in starts) >= 0.9 * len(lines):
+        could_delimit = found is None or found in run or in_prose
+        if could_delimit and sum(run in start for start in starts) >= 0.9 * len(lines):
             raise InputError(
                 f"{file.shown}: its cells seem to be parted by {run!r}. If so, give "
                 f"--delimiter {run!r}. If not, give the right --delimiter or, for a text on each "
@@ -241,12 +243,13 @@ def _mostly(lines: list[str], test: Callable[[str], object]) -> bool:
 def _is_toutiao(lines: list[str]) -> bool:
     """Whether most lines have its five cells, of which the third is a class."""
     rows = [line.split(_TOUTIAO) for line in lines if _TOUTIAO_ROW.fullmatch(line)]
-    is_class = 2 in label_like(rows, 3) or len({x[2] for x in rows}) == len({x[1] for x in rows})
+    numbers, names = {number for _, number, *_ in rows}, {name for _, _, name, *_ in rows}
+    is_class = 2 in label_like(rows, 3) or len(names) == len(numbers)
     return 2 * len(rows) > len(lines) and is_class
 
 
 def _is_fasttext(line: str) -> bool:
-    """With more tabs it is a row of a table, which has such a label in one of its cells."""
+    """Whether a line starts or ends with a label. With two tabs or more, it is a table's row."""
     ends = line, line.rsplit(maxsplit=1)[-1]
     return line.count("\t") < 2 and any(each.startswith(FASTTEXT_PREFIX) for each in ends)
 

@@ -12,7 +12,7 @@ from wenlei.errors import InputError
 from wenlei.text.decoding import UnknownEncoding, shared_codec, to_text
 
 _FIRST_READ = 1 << 16
-_AT_ONCE = 256
+_PREFETCHED_FILES = 256
 _SAMPLED_FILES = 100
 
 _Labelled = Sequence[tuple[str | None, File]]
@@ -21,8 +21,9 @@ _Labelled = Sequence[tuple[str | None, File]]
 def read_documents(labelled: _Labelled, request: Request) -> Table:
     """The files' texts, with the labels that their folders give them."""
     if request.keep:
+        _, first = labelled[0]
         raise InputError(
-            f"{labelled[0][1].shown}: a document file has no column {request.keep[0]!r} to keep."
+            f"{first.shown}: a document file has no column {request.keep[0]!r} to keep."
         )
     roles = {"text": 2}
     if any(label for label, _ in labelled):
@@ -34,7 +35,7 @@ def read_documents(labelled: _Labelled, request: Request) -> Table:
 
 
 def _rows(labelled: _Labelled, request: Request) -> Iterator[tuple[str, Cells | Unusable]]:
-    # A short file is too little to tell GBK from Big5, so its folder is asked, and then all files.
+    # A short file may fit both GBK and Big5. It then takes its folder's encoding, or the corpus's.
     folders: dict[str | None, list[File]] = defaultdict(list)
     for _, file in labelled:
         folders[file.folder].append(file)
@@ -46,10 +47,10 @@ def _rows(labelled: _Labelled, request: Request) -> Iterator[tuple[str, Cells | 
         samples = (file.sample(1024) for file in files if file.format == "text")
         return shared_codec(samples) or (None if folder is None else codec_of(None))
 
-    for start in range(0, len(labelled), _AT_ONCE):
-        batch = labelled[start : start + _AT_ONCE]
+    for start in range(0, len(labelled), _PREFETCHED_FILES):
+        batch = labelled[start : start + _PREFETCHED_FILES]
         for _, file in batch:
-            file.will_read(_FIRST_READ)
+            file.prefetch(_FIRST_READ)
         for label, file in batch:
             found = _title_and_text(file, request, partial(codec_of, file.folder))
             yield file.name, found if isinstance(found, Unusable) else (label, *found)
@@ -79,5 +80,5 @@ def _title_and_text(
     except UnknownEncoding:
         return Unusable(Reason.UNDECODABLE)
     except (ValueError, LookupError, AttributeError, TypeError, RecursionError):
-        # Python's parser of mail raises each of these on some broken header.
+        # Python's email parser raises each of these on some broken header.
         return Unusable(Reason.MALFORMED)

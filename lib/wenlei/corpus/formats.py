@@ -1,4 +1,4 @@
-"""A file's true format, from its first bytes. Names lie, as when a workbook is saved as `.csv`."""
+"""Detecting a file's format from its first bytes, since a workbook may be named `.csv`."""
 
 import re
 from contextlib import suppress
@@ -20,7 +20,7 @@ _SIGNATURES = {
     rb"\x1f\x8b\x08|\xfd7zXZ|BZh\d1AY&SY": "compressed",
     rb"(?s:.{257})ustar": "tar",
 }
-_UNREAD_SIGNATURES = {
+_UNSUPPORTED_SIGNATURES = {
     rb"Obj\x01": "Avro",
     rb"SEQ[\x00-\x06]": "Hadoop's SequenceFile",
     rb"RCF\x01": "Hive's RCFile",
@@ -43,17 +43,17 @@ _FORMATS_READ = "CSV, TSV, JSON, Excel, Parquet, ORC, text files, or a zip or ta
 
 def identified(file: File, request: Request, unpacker: Unpacker) -> File:
     """A file that is to be read as a table, with its true format."""
-    # Each look at a remote file is a round trip, and a Parquet file's footer is checked anyway.
+    # Each read of a remote file is a round trip, and a Parquet file's footer is checked anyway.
     if file.format in ARCHIVES or (file.format == "parquet" and not file.location.is_local):
         return file
     for _ in range(_MOST_COMPRESSIONS):
         head = file.head(1 << 16)
-        if (format := signed_format(head)) != "compressed":
+        if (format := _first_match(_SIGNATURES, head)) != "compressed":
             break
         file = unpacker.decompress(file)
-    unread = _first_match(_UNREAD_SIGNATURES, head)
-    if unread or format == "compressed" or (file.format == "binary" and format != "orc"):
-        name = unread or "." + file.name.rpartition(".")[2]
+    unsupported = _first_match(_UNSUPPORTED_SIGNATURES, head)
+    if unsupported or format == "compressed" or (file.format == "binary" and format != "orc"):
+        name = unsupported or "." + file.name.rpartition(".")[2]
         raise InputError(
             f"{file.shown}: wenlei does not read this format ({name}). Use {_FORMATS_READ}."
         )
@@ -61,17 +61,13 @@ def identified(file: File, request: Request, unpacker: Unpacker) -> File:
         file.format == "excel" or _WORKBOOK_MEMBER.search(head[:_FIRST_MEMBERS])
     ):
         format = "excel"
-    return replace(file, format=format or request.settings.input_format or _unsigned(file, head))
-
-
-def signed_format(head: bytes) -> str | None:
-    return _first_match(_SIGNATURES, head)
+    return replace(file, format=format or request.settings.input_format or _text_format(file, head))
 
 
 def holds_rows(head: bytes) -> bool:
-    """Whether these bytes start a file of rows, in a format that is read or one that is not."""
-    unread = _first_match(_UNREAD_SIGNATURES, head)
-    return signed_format(head) in ("parquet", "orc") or unread not in (None, "PDF")
+    """Whether these bytes start a binary table or mailbox, whether or not wenlei can read it."""
+    unsupported = _first_match(_UNSUPPORTED_SIGNATURES, head)
+    return _first_match(_SIGNATURES, head) in ("parquet", "orc") or unsupported not in (None, "PDF")
 
 
 def is_xml(text: str) -> bool:
@@ -101,8 +97,8 @@ def head_text(head: bytes) -> str:
     return head.decode(errors="replace")
 
 
-def _unsigned(file: File, head: bytes) -> str:
-    """The format of a text file."""
+def _text_format(file: File, head: bytes) -> str:
+    """The format of a file that has no binary signature."""
     text = head_text(head)
     if file.format == "xml" or is_xml(text):
         raise refusal_of_xml(file)

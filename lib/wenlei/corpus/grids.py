@@ -21,15 +21,15 @@ def read_grid(
     request: Request,
     file: File,
     delimiter: str = "",
-    typed: bool = False,
+    may_be_punctuation: bool = False,
     more: Grid = (),
 ) -> Table | None:
     """The table in `rows`, or None if they are all empty.
 
-    In `typed` rows, a delimiter may be mere punctuation. `more` rows of the same table, from its
-    other files, help to tell columns that have no header.
+    `may_be_punctuation` says that the delimiter could be part of the text. `more` holds rows from
+    the table's other files, which help to guess columns that have no header.
     """
-    filled = (row for row in rows if _is_filled(row[1]))
+    filled = ((number, cells) for number, cells in rows if _is_filled(cells))
     head = list(islice(filled, SAMPLE_ROWS))
     grid = [[] if isinstance(cells, Unusable) else cells for _, cells in head]
     if not head:
@@ -41,16 +41,15 @@ def read_grid(
         )
     at = find_header(grid, request)
     if at is None:
-        header, at = None, title_rows(grid, [number for number, _ in head])
+        numbers = [number for number, _ in head]
+        header, at = None, title_rows(grid, numbers)
         if at:
             request.warn(
-                f"{file.shown}: lines up to {head[at - 1][0]} are taken for a title or a header."
+                f"{file.shown}: lines up to {numbers[at - 1]} are taken for a title or a header."
             )
-        head, chosen = (
-            head[at:],
-            guess_columns(grid[at:], more, request, file, is_sheet=not delimiter),
-        )
-        if typed and delimiter in (",", ";") and may_be_clauses(grid, chosen, request):
+        head = head[at:]
+        chosen = guess_columns(grid[at:], more, request, file, is_sheet=not delimiter)
+        if may_be_punctuation and delimiter in (",", ";") and may_be_clauses(grid, chosen, request):
             raise InputError(
                 f"{file.shown}: each line may be one text with {delimiter!r} in it, or several "
                 "columns. Give --input-format lines, or the text's number with --text-column."
@@ -63,7 +62,7 @@ def read_grid(
     # Some exporters end every row with a delimiter.
     full = max(median_low(map(len, grid[at:])), len(header or ()), width)
     shape = _Shape(width, full, chosen.roles["text"], delimiter)
-    return Table(chosen, _fit(chain(head, filled), shape, header, added, file, request))
+    return Table(chosen, _fitted_rows(chain(head, filled), shape, header, added, file, request))
 
 
 class _Shape(NamedTuple):
@@ -75,7 +74,7 @@ class _Shape(NamedTuple):
     delimiter: str
 
 
-def _fit(
+def _fitted_rows(
     rows: Iterable[GridRow],
     shape: _Shape,
     header: Sequence[str] | None,
@@ -83,7 +82,7 @@ def _fit(
     file: File,
     request: Request,
 ) -> Iterator[tuple[str, Cells | Unusable]]:
-    # Files that were joined end to end repeat their header, and their byte order mark.
+    # Concatenated files repeat their header, and their byte order mark.
     headers = [header, ["\ufeff" + header[0], *header[1:]]] if header else []
     cells: list[str] | Unusable = []
     for number, cells in rows:

@@ -36,7 +36,7 @@ def find_header(grid: Grid, request: Request) -> int | None:
 
 
 def named_columns(header: Sequence[str], below: Grid, request: Request, file: File) -> Columns:
-    """The columns under a header. One usual name in it may be a class, such as 评论."""
+    """The columns under a header. Refuses a header that may be data, since 评论 is a class too."""
     names = _names(header, below)
 
     def sample() -> columns.Sample:
@@ -65,7 +65,7 @@ def _header_score(grid: Grid, at: int, request: Request) -> int:
         return 0
     likely = sum(_is_likely_name(cell, request) for cell in set(row))
     is_first = all(filled_width(above) < filled_width(row) for above in grid[:at])
-    if likely > 1 and is_first and not _comes_again_as_data(row, grid):
+    if likely > 1 and is_first and not _repeats_in_data(row, grid):
         return likely
     names = {cell for cell in set(row) if columns.is_column_name(cell, request)}
     known = [place for place, cell in enumerate(row) if cell in names]
@@ -75,11 +75,11 @@ def _header_score(grid: Grid, at: int, request: Request) -> int:
         return len(known)
     # One known name may be data: 评论 is a class of news, and 内容 a whole line of a list.
     follows_data = sum(filled_width(above) >= filled_width(row) for above in grid[:at]) > 2
-    if follows_data or _comes_again_as_data(row, grid):
+    if follows_data or _repeats_in_data(row, grid):
         return 0
     if filled_width(row) > 1 or (width := usual_width(below)) <= 1:
         return 1
-    # At the top, one cell above wider rows heads texts with delimiters in them, or is a title.
+    # One cell above wider rows is a title, or the header of texts that contain the delimiter.
     is_table = all(len(each) == width for each in below) and label_like(below, width)
     return 0 if at > 0 or is_table else 1
 
@@ -88,7 +88,7 @@ def _is_likely_name(cell: str, request: Request) -> bool:
     return columns.is_column_name(cell, request) or column_names.has_usual_ending(cell)
 
 
-def _comes_again_as_data(row: Sequence[str], grid: Grid) -> bool:
+def _repeats_in_data(row: Sequence[str], grid: Grid) -> bool:
     """Whether other rows have one of this row's cells too, as they would a class like 垃圾分类."""
     pairs = (pair for other in grid if other != row for pair in zip(row, other, strict=False))
     return any(ours == theirs and ours.strip() for ours, theirs in pairs)

@@ -1,4 +1,4 @@
-"""Telling the columns of a table that has no header, by what they hold."""
+"""Guessing the columns of a table that has no header, from their values."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ _STRAY_LABELS = 0.1
 
 
 def title_rows(grid: Grid, numbers: Sequence[int]) -> int:
-    """How many rows of one cell stand above a table with no header, and nowhere in it."""
+    """The number of title rows, which have one cell each, above a table with no header."""
     # pandas numbers the columns of a table that has no names for them, after its index.
     names = grid[0][1:] if grid[0][:1] == [""] else grid[0]
     if len(names) > 1 and list(names) == list(map(str, range(len(names)))):
@@ -56,7 +56,7 @@ def guess_columns(own: Grid, more: Grid, request: Request, file: File, is_sheet:
     repeating = set(label_like(grid, width))
     if "text" not in roles and free:
         unique = [at for at in free if at not in repeating]
-        # Long class names beside short reviews are told apart by repeating; ids are no text.
+        # Prefer values that neither repeat, as long class names do, nor are ASCII, as ids are.
         worded = [at for at in unique if not all(v.isascii() for v in column_values(grid, at))]
         roles["text"] = max(worded or free, key=lambda at: lengths[at])
     others = [at for at in free if at != roles.get("text")]
@@ -64,7 +64,7 @@ def guess_columns(own: Grid, more: Grid, request: Request, file: File, is_sheet:
     # A column that never changes holds no labels, unless nothing else does.
     labels = [at for at in labels if len(set(column_values(grid, at))) > 1] or labels
     if not labels and request.needs_labels and len(others) == 1:
-        # Few rows, or many classes, repeat little. A value for each of many rows is an id.
+        # Labels may not repeat in a small sample, but a large one with no repeats holds ids.
         is_id = len(set(column_values(grid, others[0]))) == len(grid) > 50
         labels = [] if is_id else others
     if "label" not in roles and len(labels) == 1:
@@ -101,7 +101,7 @@ def may_be_clauses(grid: Grid, chosen: Columns, request: Request) -> bool:
 
 
 def _headless_width(widths: list[int]) -> int:
-    """Rows of many lengths have unquoted delimiters in a final text: the short ones are right."""
+    """The smallest common row width. Wider rows have unquoted delimiters in their text."""
     counts = Counter(max(width, 1) for width in widths)
     for least in (0.6, 0.15, 0):
         if common := [width for width in counts if counts[width] >= least * len(widths)]:

@@ -1,4 +1,4 @@
-"""What a set of files is: tables, or documents in class folders."""
+"""Deciding whether input files are tables, or documents in class folders."""
 
 import re
 from collections.abc import Sequence
@@ -37,10 +37,10 @@ class Layout:
 
 
 def arrange(listings: Sequence[Listing], request: Request, unpacker: Unpacker) -> Layout:
-    """Sort all files of all inputs, opening archives on the way."""
+    """Classify every input file as a table or a document, unpacking archives on the way."""
     layout = Layout()
     folders: list[Listing] = []
-    waiting = _gathered(_without_repeats(listings), request)
+    waiting = _regroup_expanded_glob(_without_repeats(listings), request)
     firsts = [file for each in waiting if not each.is_file for file in each.files[:1]]
     are_several_folders = classes.are_in_classes(firsts)
     while waiting:
@@ -77,14 +77,14 @@ def arrange(listings: Sequence[Listing], request: Request, unpacker: Unpacker) -
 
 
 def _take_file_per_class(layout: Layout, folders: list[Listing], request: Request) -> bool:
-    """Where labels are needed and only the files' names can give them, make each line a row."""
+    """If the files are named after classes, add each as a table of lines, and return True."""
     listed = [*layout.tables, *(file for folder in folders for file in folder.files)]
     files = [file for file in listed if not (classes.is_note(file) or _is_side_file(file))]
-    is_open = not request.given("label") and request.settings.input_format in (None, "lines")
+    may_guess = not request.given("label") and request.settings.input_format in (None, "lines")
     is_flat = len({file.folder for file in files}) == 1
-    if not is_open or len(files) < 2 or not (is_flat or request.settings.input_format):
+    if not may_guess or len(files) < 2 or not (is_flat or request.settings.input_format):
         return False
-    if not all(are_plain_lines(file, request) for file in _some(files)):
+    if not all(are_plain_lines(file, request) for file in _sample_of(files)):
         return False
     named = classes.named_after_classes(files, request, files[0].folder or files[0].shown)
     if named is None:
@@ -96,9 +96,9 @@ def _take_file_per_class(layout: Layout, folders: list[Listing], request: Reques
 
 
 def _as_documents(listing: Listing, request: Request, in_classes: bool) -> Listing:
-    """Files that are a document each. Many are judged together, by a few."""
+    """Take each file as one document. A sample of them shows whether they are XML or e-mail."""
     texts = [file for file in listing.files if file.format in ("text", "xml")]
-    heads = {file: file.sample(1 << 14) for file in _some(texts)}
+    heads = {file: file.sample(1 << 14) for file in _sample_of(texts)}
     for file, head in heads.items() if not request.settings.input_format else ():
         text = formats.head_text(head)
         root = re.match(r"\s*(<[\w:.-]+)[\s>]", text)
@@ -111,7 +111,7 @@ def _as_documents(listing: Listing, request: Request, in_classes: bool) -> Listi
     return replace(listing, files=mail)
 
 
-def _some(files: list[File]) -> list[File]:
+def _sample_of(files: list[File]) -> list[File]:
     return files[:: len(files) // _SAMPLED_FILES + 1]
 
 
@@ -127,7 +127,7 @@ def _without_repeats(listings: Sequence[Listing]) -> list[Listing]:
     return kept
 
 
-def _gathered(listings: list[Listing], request: Request) -> list[Listing]:
+def _regroup_expanded_glob(listings: list[Listing], request: Request) -> list[Listing]:
     """The shell turns `corpus/*/*.txt` into many files, which are read as the glob would be."""
     files = [file for listing in listings if listing.is_file for file in listing.files]
     folders = {file.folder for file in files}
@@ -142,15 +142,15 @@ def _gathered(listings: list[Listing], request: Request) -> list[Listing]:
 
 
 def _without_hidden(listing: Listing, skipped: list[str]) -> Listing:
-    """A name with a leading dot may be a tool's or a class such as `.NET`, so the user is told."""
+    """Skip names that start with a dot, and report them, as one may be a class such as `.NET`."""
     if listing.is_file:
         return listing
-    hidden = {f.shown for f in listing.files if any(step[0] == "." for step in _steps(f))}
+    hidden = {f.shown for f in listing.files if any(step[0] == "." for step in _path_parts(f))}
     skipped += sorted(hidden)
     return replace(listing, files=[file for file in listing.files if file.shown not in hidden])
 
 
-def _steps(file: File) -> tuple[str, ...]:
+def _path_parts(file: File) -> tuple[str, ...]:
     return (*file.folders, file.base_name)
 
 
@@ -167,15 +167,15 @@ def _tables_among(
         return None if is_document else listing.files
     if wanted == "documents":
         return None
-    files = [
-        file for file in listing.files if not _is_set_aside(file) and not classes.is_note(file)
-    ]
+    files = [file for file in listing.files if not _is_metadata(file) and not classes.is_note(file)]
     tables = [file for file in files if file.format in (*TABLES, *ARCHIVES) or file.is_part]
     texts = [x for x in files if x.format in ("text", "xml", *_DOCUMENTS) and not x.is_part]
     tables += texts if request.describes_tables else _text_tables(texts, request, in_classes)
     if not texts and not tables:
-        # Among these, the first that is not read is refused by the name of its format.
-        tables = [file for file in _some(files) if formats.holds_rows(file.sample(_SAMPLE_BYTES))]
+        # This includes unsupported formats, such as Avro, so that they are refused by name.
+        tables = [
+            file for file in _sample_of(files) if formats.holds_rows(file.sample(_SAMPLE_BYTES))
+        ]
     is_stray = len(texts) <= _MAX_STRAY_FILES and not any(file.folders for file in texts)
     if not tables or (len(tables) < len(texts) / 2 and not is_stray):
         return None
@@ -185,11 +185,11 @@ def _tables_among(
 
 
 def _text_tables(texts: list[File], request: Request, in_classes: bool) -> list[File]:
-    """The tables among files of no telling name. Many files are judged together, by a few."""
-    sample = _some(texts)
+    """The tables among files whose suffix gives no format. A sample decides for all of them."""
+    sample = _sample_of(texts)
     tables = [file for file in sample if file.format == "text" and _looks_like_table(file)]
     if in_classes and 2 * len(tables) > len(sample):
-        tables = [file for file in tables if _is_no_document(file, request)]
+        tables = [file for file in tables if _is_clearly_table(file, request)]
     if 2 * len(tables) <= len(sample):
         return []
     return tables if sample == texts else texts
@@ -197,20 +197,20 @@ def _text_tables(texts: list[File], request: Request, in_classes: bool) -> list[
 
 def _is_side_file(file: File) -> bool:
     """Whether Spark or wenlei wrote this beside its results."""
-    return any(map(_SIDE_NAMES.fullmatch, _steps(file)))
+    return any(map(_SIDE_NAMES.fullmatch, _path_parts(file)))
 
 
-def _is_set_aside(file: File) -> bool:
-    """Among tables, tools mark what is not data with `_`. No tool calls it `_其他`."""
-    marked = any(s[0] == "_" and s.isascii() and "=" not in s for s in _steps(file))
+def _is_metadata(file: File) -> bool:
+    """Whether a leading `_` marks this as metadata. A name such as `_其他` is a user's data."""
+    marked = any(s[0] == "_" and s.isascii() and "=" not in s for s in _path_parts(file))
     return marked or _is_side_file(file)
 
 
-def _is_no_document(file: File, request: Request) -> bool:
-    """In what may be a class folder, tabs alone do not make a table."""
+def _is_clearly_table(file: File, request: Request) -> bool:
+    """Whether a file in a possible class folder is a table. Tabs alone are not enough."""
     head = file.sample(_SAMPLE_BYTES)
     grid = [line.split("\t") for line in _lines(head)]
-    if _is_marked_table(head) or len(columns.named_roles(grid[0], request)) > 1:
+    if _has_table_signature(head) or len(columns.named_roles(grid[0], request)) > 1:
         return True
     if len(grid) >= _MANY_ROWS or label_like(grid, usual_width(grid)):
         raise InputError(
@@ -221,14 +221,14 @@ def _is_no_document(file: File, request: Request) -> bool:
 
 
 def _looks_like_table(file: File) -> bool:
-    """Whether a file of no telling name is marked as a table, or has rows with tabs in them."""
+    """Whether a file starts with a table format's signature, or has tabs in most lines."""
     head = file.sample(_SAMPLE_BYTES)
     lines = _lines(head)
     is_rows = len(lines) > 1 and sum("\t" in line for line in lines) >= 0.8 * len(lines)
-    return _is_marked_table(head) or is_rows
+    return _has_table_signature(head) or is_rows
 
 
-def _is_marked_table(head: bytes) -> bool:
+def _has_table_signature(head: bytes) -> bool:
     """Whether these bytes start a binary table, JSON Lines, fastText's lines or Hive's text."""
     first = head.partition(b"\n")[0]
     has_marks = (b"\x01" in first and b"\0" not in head) or FASTTEXT_PREFIX.encode() in first

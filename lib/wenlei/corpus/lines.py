@@ -11,12 +11,12 @@ from wenlei.text.decoding import UnknownEncoding, open_text
 
 _SAMPLE_CHARACTERS = 1 << 20
 _FENCE = re.compile(r"```[a-z]*\s*")
-# Stands in for a line that is too long to hold. No decoder gives a lone surrogate.
+# The sentinel for a line that is too long to hold. No decoder gives a lone surrogate.
 OVERLONG = "\ud800"
 
 
 def first_lines(file: File, request: Request) -> list[str]:
-    """About a megabyte of lines, by which to tell a file's layout."""
+    """About a megabyte of lines, from which to detect a file's layout."""
     head, size = [], 0
     for line in read_lines(file, request):
         head.append(line)

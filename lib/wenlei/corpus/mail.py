@@ -13,7 +13,7 @@ from wenlei.text.decoding import codec_named, to_text
 
 _HEADERS = re.compile(rb"(?:From .*\n)?(?:[!-9;-~]+:.*\n(?:[ \t].*\n)*)+")
 _USUAL_HEADERS = {b"from", b"to", b"subject", b"date", b"received", b"message-id", b"content-type"}
-# Mailers fill these in whatever the text is.
+# Mail clients declare these by default, whatever the real encoding is.
 _DEFAULT_CODECS = ("ascii", "iso8859-1")
 
 
@@ -25,14 +25,14 @@ def is_mail(head: bytes) -> bool:
 
 
 def subject_and_body(data: bytes, encoding: str | None) -> tuple[str, str]:
-    """The first plain part that has text, or else the first in HTML. Files are left out."""
+    """The first plain part that has text, or else the first in HTML. Attachments are left out."""
     message = email.message_from_bytes(data.removeprefix(codecs.BOM_UTF8))
     parts = [part for part in message.walk() if not (part.is_multipart() or part.get_filename())]
-    # A message that claims to have parts and marks none is all text.
+    # A multipart message with no boundaries is read as plain text.
     texts = [part for part in parts if part.get_content_maintype() in ("text", "multipart")]
     texts.sort(key=lambda part: part.get_content_subtype() == "html")
     bodies = ((_payload(part), part.get_content_charset()) for part in texts)
-    body, declared = next((pair for pair in bodies if pair[0].strip()), (b"", None))
+    body, declared = next(((raw, charset) for raw, charset in bodies if raw.strip()), (b"", None))
     raw = next((value for name, value in message.raw_items() if name.lower() == "subject"), "")
     subject = re.sub(r"\r?\n", "", raw).encode(errors="surrogateescape")
     return _subject(subject, body, declared, encoding), _decoded(body, declared, encoding)
@@ -49,7 +49,7 @@ def _payload(part: Message) -> bytes:
 
 def _subject(raw: bytes, body: bytes, declared: str | None, encoding: str | None) -> str:
     if not raw.isascii():
-        # A subject is too short to tell its encoding by, which is that of the body.
+        # A subject is too short for encoding detection, so it is decoded along with the body.
         return _decoded(raw + b"\n" + body[:1000], declared, encoding).partition("\n")[0]
     with suppress(HeaderParseError):
         words = decode_header(raw.decode())

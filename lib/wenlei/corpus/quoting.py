@@ -1,9 +1,9 @@
 """Splitting delimited lines into cells.
 
 A quote in a quoted cell is doubled by pandas and Excel, and follows a backslash in Spark's files.
-A file that is valid in either way is read in that way, whatever its cells hold. In any other, a
-quote that breaks the rules is text. Python's `csv` can read neither Spark's way nor a delimiter
-of several characters.
+A file that is valid in one of these dialects is read in it. In any other file, a quote that breaks
+the rules is text. Python's `csv` can read neither Spark's dialect nor a delimiter of several
+characters.
 """
 
 import re
@@ -32,7 +32,7 @@ class _Split(NamedTuple):
 
 
 class Splitter:
-    """Splits the lines that `read` gives. It reads them again only where a row is in doubt.
+    """Splits the lines that `read` gives. It reads them again only if a row is ambiguous.
 
     `by_spark` says that Spark wrote the file, and `limit` bounds the characters of a row.
     """
@@ -48,7 +48,7 @@ class Splitter:
     ) -> None:
         self._read, self._delimiter, self._limit = read, delimiter, limit
         self._by_spark, self._has_header, self._warn = by_spark, has_header, warn
-        # The first and last cells of early rows, which is where labels stand.
+        # The first and last cells of early rows, which are likely to be labels.
         self._ends: set[str] = set()
 
     def rows(self) -> Iterator[GridRow]:
@@ -76,12 +76,13 @@ class Splitter:
         self, first: tuple[int, str], rest: Iterator[tuple[int, str]]
     ) -> tuple[Iterable[GridRow], tuple[int, str] | None]:
         """The row that starts at a line with a quote, and any line that is still to be split."""
-        line = first[1].rstrip("\r\n")
+        first_number, line = first
+        line = line.rstrip("\r\n")
         if line[0] == line[-1] == '"' and "\\" not in line and len(line) <= self._limit:
             # Many programs quote every cell, and most cells have no quote of their own.
             row = line[1:-1].split(f'"{self._delimiter}"')
             if line.count('"') == 2 * len(row):
-                return [(first[0], row)], None
+                return [(first_number, row)], None
         taken: list[tuple[int, str]] = []
         cells: list[list[str]] = []
         size = 0
@@ -105,15 +106,15 @@ class Splitter:
             if split.is_open:
                 continue
             if size > self._limit:
-                return [(first[0], Unusable(Reason.TOO_LONG))], None
+                return [(first_number, Unusable(Reason.TOO_LONG))], None
             row = ["".join(pieces) for pieces in cells]
             if len(taken) > 1 and self._are_rows(taken, row):
                 return self._plain_rows(taken), None
-            return [(first[0], row)], None
+            return [(first_number, row)], None
         return self._plain_rows(taken), None
 
     def _are_rows(self, lines: list[tuple[int, str]], row: list[str]) -> bool:
-        """Whether the lines of a quoted cell are rows, of which two have a stray quote."""
+        """Whether a multi-line quoted cell is really separate rows between two stray quotes."""
         filled = [line for _, line in lines if not line.isspace()]
         if len(row) == 1 or any(line.count(self._delimiter) + 1 != len(row) for line in filled):
             return False
@@ -144,7 +145,7 @@ class Splitter:
 
     @cached_property
     def _faults(self) -> dict[re.Pattern[str], int]:
-        """For each way of quoting, the number of lines in the whole file that break its rules."""
+        """For each quoting dialect, the number of lines in the whole file that break its rules."""
         faults = dict.fromkeys((_DOUBLED, _BACKSLASHED), 0)
         is_open = dict.fromkeys(faults, False)
         for line in (line for line in self._read() if '"' in line):
@@ -165,7 +166,7 @@ class Splitter:
 
 
 def _are_labels(values: list[str], known: set[str]) -> bool:
-    """Whether each value is a `known` one or comes again, and two at least are known."""
+    """Whether each value is a `known` one or repeats, and at least two are known."""
     counts = Counter(values)
     are_usual = all(x.strip() and (x in known or counts[x] > 1) for x in counts)
     return are_usual and sum(value in known for value in values) > 1
@@ -173,7 +174,7 @@ def _are_labels(values: list[str], known: set[str]) -> bool:
 
 def _split(line: str, delimiter: str, quoted: re.Pattern[str], is_open: bool) -> _Split | None:
     """None if something other than a delimiter follows a closing quote."""
-    # Files that were joined end to end have byte order marks inside.
+    # Concatenated files have byte order marks inside.
     line = '"' + line if is_open else line[1:] if line.startswith('\ufeff"') else line
     cells, at, end, has_bare_quote = [], 0, len(line.rstrip("\r\n")), False
     while True:

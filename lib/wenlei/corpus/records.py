@@ -71,7 +71,7 @@ def _refuse_renamed_keys(
     request: Request,
     file: File,
 ) -> None:
-    """Stop where some records have a role's values under another key, which would go unread."""
+    """Refuse a file in which some records have their text, title or label under another key."""
     for role in ("text", "title", "label") if request.needs_labels else ("text", "title"):
         name = chosen.name(role)
         if name is None or request.given(role):
@@ -79,11 +79,8 @@ def _refuse_renamed_keys(
         for other in column_names.rivals(chosen.names, chosen.roles, role):
             alone = [keys for keys in shapes if other in keys and name not in keys]
             together = sum(rows for keys, rows in shapes.items() if other in keys and name in keys)
-            # A key that mostly stands beside this one is another column, and not its stand-in.
-            if (
-                column_names.is_usual(other, role)
-                and sum(map(shapes.__getitem__, alone)) > together
-            ):
+            # A key that mostly occurs together with this one is another column, not a synonym.
+            if column_names.is_usual(other, role) and sum(shapes[x] for x in alone) > together:
                 first = next(at for keys, at in first_with.items() if name in keys)
                 raise InputError(
                     f"{file.shown}: line {first_with[alone[0]]} has the key {other!r} where line "

@@ -1,11 +1,11 @@
-"""The first rows of a CSV file or a sheet, and the measures by which its layout is told."""
+"""The first rows of a CSV file or a sheet, and the statistics used to guess its layout."""
 
 from collections import Counter
 from collections.abc import Sequence
 from statistics import median
 
 SAMPLE_ROWS = 200
-# As many as a sheet of Excel has.
+# This is Excel's limit.
 MAX_COLUMNS = 16_384
 MAX_TITLE_ROWS = 20
 _MAX_LABEL_LENGTH = 30
@@ -32,7 +32,7 @@ def column_values(grid: Grid, at: int) -> list[str]:
 
 
 def label_like(grid: Grid, width: int) -> list[int]:
-    """The columns whose values are short and come again."""
+    """The columns whose values are short and repeat."""
     found = []
     for at in range(width):
         values = column_values(grid, at)

@@ -1,9 +1,10 @@
-"""A workbook's cells, read by a process of its own that is allowed only so much memory.
+"""A workbook's cells, read in a subprocess with a memory limit.
 
-The library holds a sheet as the whole rectangle around its cells, so one stray cell far from the
-table takes gigabytes, and it ends the process when it cannot get them.
+calamine holds a sheet as the whole rectangle around its cells, so one stray cell far from the
+table takes gigabytes. It aborts the process if it cannot allocate them.
 """
 
+import io
 import os
 import pickle
 import subprocess
@@ -11,6 +12,7 @@ import sys
 from contextlib import suppress
 from typing import Any
 
+from wenlei.column_names import position
 from wenlei.errors import InputError
 
 # The numbers and the values of the rows that are not empty.
@@ -69,11 +71,7 @@ def _limit_memory(most: int) -> None:
 
 
 def _main(memory: int, only: str) -> None:
-    import io
-
     from python_calamine import CalamineError, CalamineWorkbook
-
-    from wenlei.column_names import position
 
     _limit_memory(memory)
     try:

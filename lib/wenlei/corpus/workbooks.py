@@ -19,7 +19,7 @@ def read_workbook(file: File, request: Request) -> Table | None:
     tables, filled = _tables(sheets, request, file)
     # A sheet of notes may also read as a table, but as one with no header.
     headed = {name: table for name, table in tables.items() if table.columns.names[0] != "1"}
-    # One as wide as the table may be its continuation, though.
+    # However, a sheet that is as wide as the table may be its continuation.
     widths = {len(table.columns.names) for table in headed.values()}
     if headed:
         tables = {n: t for n, t in tables.items() if len(t.columns.names) in widths}

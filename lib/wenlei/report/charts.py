@@ -9,16 +9,16 @@ from typing import Any
 
 from wenlei.report import svg
 from wenlei.report.formats import count, percent, plain
-from wenlei.report.plot import Axis, Line, panel, percent_axis, round_axis, stroke
+from wenlei.report.plot import Axis, Line, Point, panel, percent_axis, round_axis, stroke
 
 Row = Mapping[str, Any]
 
 _SINGLE = (500, 270)
 _COMPARISON_WIDTH, _COMPARISON_HEAD = 1020, 62
 _BACKGROUND = "#cfd5dd"
-# A selector that falls this many times further below the best than the median one does would
-# flatten every other panel if it shared their scale.
-_FAR = 2.5
+# A selector gets its own y axis if its gap to the best accuracy is this many times the median
+# gap. On the shared axis it would flatten every other panel.
+_OUTLIER_RATIO = 2.5
 
 
 def precision_svg(curve: Sequence[Row]) -> str:
@@ -36,39 +36,51 @@ def objective_svg(objectives: Sequence[float]) -> str:
 
 def criterion_svg(candidates: Sequence[Row], chosen: int) -> str:
     points = [(candidate["k"], candidate["divergence"]) for candidate in candidates]
-    ring = next((point for point in points if point[0] == chosen), None)
+    ring = next(((k, divergence) for k, divergence in points if k == chosen), None)
     return _by_whole_number("Divergence between topics, in bits", "k", points, ring)
 
 
 def _by_whole_number(
-    title: str,
-    across: str,
-    points: Sequence[tuple[float, float]],
-    ring: tuple[float, float] | None = None,
+    title: str, x_label: str, points: Sequence[Point], ring: Point | None = None
 ) -> str:
     xs, ys = zip(*points, strict=True)
     axes = round_axis(min(xs), max(xs), least_step=1), round_axis(min(ys), max(ys))
-    tips = [f"{across} {x}: {plain(y)}" for x, y in points]
-    return _single(title, across, axes, Line(points, tips=tips), ring)
+    tips = [f"{x_label} {x}: {plain(y)}" for x, y in points]
+    return _single(title, x_label, axes, Line(points, tips=tips), ring)
 
 
 def _single(
-    title: str,
-    across: str,
-    axes: tuple[Axis, Axis],
-    line: Line,
-    ring: tuple[float, float] | None = None,
+    title: str, x_label: str, axes: tuple[Axis, Axis], line: Line, ring: Point | None = None
 ) -> str:
     width, height = _SINGLE
+    _, y_axis = axes
     # The margin leaves room for long numbers beside the vertical axis.
-    margin = max(0, 7 * max(map(len, axes[1].ticks.values())) - 42)
+    margin = max(0, 7 * max(map(len, y_axis.ticks.values())) - 42)
     body = svg.moved(margin, 0, panel((width - margin, height), title, axes, [line], ring))
-    caption = svg.text(width / 2 + 17, height + 8, across, text_anchor="middle", fill=svg.MUTED)
-    return svg.picture(width, height + 20, f"{title} against {across}", body + caption)
+    caption = svg.text(width / 2 + 17, height + 8, x_label, text_anchor="middle", fill=svg.MUTED)
+    return svg.picture(width, height + 20, f"{title} against {x_label}", body + caption)
 
 
 def comparison_svg(record: Row) -> str:
-    """Accuracy against feature count: a panel for each selector, the best one first."""
+    """Plot accuracy against the number of features, with a panel for each selector.
+
+    Parameters
+    ----------
+    record : mapping
+        The run record of `compare`, whose `comparison` lists the trials, best first.
+
+    Returns
+    -------
+    str
+        A self-contained SVG image.
+
+    Examples
+    --------
+    >>> from wenlei.report.charts import comparison_svg
+    >>> trial = dict(selector="ig", classifier="bayes", features=500, terms=500, pos=False)
+    >>> comparison_svg({"comparison": [{**trial, "accuracy": 0.9}]})
+    '<svg ...</svg>'
+    """
     trials: Sequence[Row] = record["comparison"]
     title = "Accuracy against the number of features"
     head = svg.text(12, 16, title, font_weight=600, font_size=15)
@@ -80,26 +92,28 @@ def comparison_svg(record: Row) -> str:
     classifiers = sorted({trial["classifier"] for trial in trials})
     colours = dict(zip(classifiers, cycle((svg.BLUE, svg.RED, svg.GREEN, svg.PINK))))
     sizes = sorted({_size(trial) for trial in trials})
-    across = Axis(sizes[0], sizes[-1], {size: _short(size) for size in sizes}, logarithmic=True)
+    x_axis = Axis(sizes[0], sizes[-1], {size: _short(size) for size in sizes}, logarithmic=True)
     best = max(trials, key=lambda trial: trial["accuracy"])
-    summit = Line(_summit(trials), _BACKGROUND, width=5)
+    envelope = Line(_envelope(trials), _BACKGROUND, width=5)
     worst = {name: min(t["accuracy"] for t in own) for name, own in by_selector.items()}
-    far = best["accuracy"] - max(_FAR * (best["accuracy"] - median(worst.values())), 0.02)
-    floor = min(accuracy for accuracy in worst.values() if accuracy >= far)
+    cutoff = best["accuracy"] - max(
+        _OUTLIER_RATIO * (best["accuracy"] - median(worst.values())), 0.02
+    )
+    floor = min(accuracy for accuracy in worst.values() if accuracy >= cutoff)
 
     rows = math.ceil(len(by_selector) / 4)
     columns = math.ceil(len(by_selector) / rows)
     width, height = _COMPARISON_WIDTH // max(columns, 2), 230 if rows > 1 else 300
     parts = [head, _legend(colours, any(trial["pos"] for trial in trials))]
     for index, (name, own) in enumerate(by_selector.items()):
-        up = percent_axis(min(floor, worst[name]), best["accuracy"])
+        y_axis = percent_axis(min(floor, worst[name]), best["accuracy"])
         ring = (_size(best), best["accuracy"]) if name == best["selector"] else None
         note = percent(max(trial["accuracy"] for trial in own), 2)
         note += ", own scale" if worst[name] < floor else ""
-        # A size that only a far selector was tried at may have its best under this panel's floor.
-        behind = summit._replace(points=[p for p in summit.points if p[1] >= up.low])
+        # The envelope can fall below this panel's axis, at a size that only an outlier has.
+        behind = envelope._replace(points=[(x, y) for x, y in envelope.points if y >= y_axis.low])
         lines = [behind, *_lines(own, colours)]
-        drawn = panel((width, height - 12), name, (across, up), lines, ring, note)
+        drawn = panel((width, height - 12), name, (x_axis, y_axis), lines, ring, note)
         row, column = divmod(index, columns)
         parts.append(svg.moved(column * width, _COMPARISON_HEAD + row * height, drawn))
     return svg.picture(_COMPARISON_WIDTH, _COMPARISON_HEAD + rows * height, title, "".join(parts))
@@ -113,7 +127,7 @@ def _short(size: int) -> str:
     return f"{size / 1000:.4g}k" if size >= 1000 else str(size)
 
 
-def _summit(trials: Sequence[Row]) -> list[tuple[float, float]]:
+def _envelope(trials: Sequence[Row]) -> list[Point]:
     """The best accuracy at each size."""
     return sorted(dict(sorted((_size(trial), trial["accuracy"]) for trial in trials)).items())
 

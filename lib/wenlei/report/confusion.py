@@ -16,7 +16,7 @@ _LABEL_EMS = 10
 
 
 def confused_pairs(metrics: Metrics) -> list[dict[str, Any]]:
-    """The cells off the diagonal, largest first. No answer is not a confusion."""
+    """The cells off the diagonal, largest first. Abstentions are left out."""
     wrong = [c for c in metrics["confusion"] if c["prediction"] not in (None, c["label"])]
     return sorted(wrong, key=lambda cell: -cell["count"])
 
@@ -41,23 +41,25 @@ def heat_map_svg(metrics: Metrics, labels: Sequence[str]) -> str:
     side = min(max(_GRID_WIDTH // len(columns), _SMALLEST_CELL), _LARGEST_CELL)
     font = min(side - 1, 13)
     names = {label: NO_ANSWER if label is None else label for label in columns}
-    fitted = {label: _fitted(name) for label, name in names.items()}
-    longest = math.ceil(font * max(ems for _, ems in fitted.values()))
+    short_names = {label: _shortened(name) for label, name in names.items()}
+    longest = math.ceil(font * min(max(map(_ems, names.values())), _LABEL_EMS))
     upright = longest > side - 4
     left, top = longest + 34, (longest if upright else font) + 32
     width, height = side * len(columns), side * len(rows)
 
     parts = [
         svg.text(width / 2, 8 - top, "Predicted", text_anchor="middle", fill=svg.MUTED),
-        _turned(8 - left, height / 2, svg.text(0, 0, "True", text_anchor="middle", fill=svg.MUTED)),
+        _rotated(
+            8 - left, height / 2, svg.text(0, 0, "True", text_anchor="middle", fill=svg.MUTED)
+        ),
         *_grid(len(columns), len(rows), side),
     ]
     for label, index in columns.items():
-        middle, short, name = (index + 0.5) * side, fitted[label][0], names[label]
+        middle, short, name = (index + 0.5) * side, short_names[label], names[label]
         if label is not None:
             parts.append(svg.text(-7, middle, short, name, text_anchor="end", font_size=font))
         if upright:
-            parts.append(_turned(middle, -7, svg.text(0, 0, short, name, font_size=font)))
+            parts.append(_rotated(middle, -7, svg.text(0, 0, short, name, font_size=font)))
         else:
             parts.append(svg.text(middle, -13, short, name, text_anchor="middle", font_size=font))
     support = {row["label"]: row["support"] for row in metrics["per_class"]}
@@ -65,7 +67,7 @@ def heat_map_svg(metrics: Metrics, labels: Sequence[str]) -> str:
         label, prediction = cell["label"], cell["prediction"]
         if label in rows and prediction in columns:
             share = cell["count"] / support[label]
-            pair = f"{fitted[label][0]} → {fitted[prediction][0]}"
+            pair = f"{short_names[label]} → {short_names[prediction]}"
             corner = columns[prediction] * side, rows[label] * side
             parts.append(_cell(cell, share, pair, corner, side))
     inside = svg.moved(left, top, "".join(parts))
@@ -78,11 +80,11 @@ def _cell(
     x, y = corner
     right = cell["label"] == cell["prediction"]
     colour = svg.BLUE if right else svg.MUTED if cell["prediction"] is None else svg.RED
-    # Errors are small shares of their row: the root keeps them visible beside the diagonal.
-    depth = 0.1 + 0.9 * (share if right else math.sqrt(share))
+    # Errors are small shares of their row. The square root keeps them visible beside the diagonal.
+    opacity = 0.1 + 0.9 * (share if right else math.sqrt(share))
     tip = f"{pair}: {count(cell['count'])} ({percent(share)})"
     box = svg.element(
-        "rect", tip=tip, x=x, y=y, width=side, height=side, fill=colour, opacity=depth
+        "rect", tip=tip, x=x, y=y, width=side, height=side, fill=colour, opacity=opacity
     )
     if side < _SMALLEST_NUMBERED_CELL:
         return box
@@ -93,7 +95,7 @@ def _cell(
         number,
         text_anchor="middle",
         font_size=min(13, side * 1.4 / max(len(number), 3)),
-        fill="#fff" if depth > 0.7 else svg.INK,
+        fill="#fff" if opacity > 0.7 else svg.INK,
         pointer_events="none",
     )
 
@@ -104,17 +106,18 @@ def _grid(columns: int, rows: int, side: int) -> list[str]:
     return down + [svg.line(0, y, width, y, svg.GRID) for y in range(0, height + 1, side)]
 
 
-def _turned(x: float, y: float, inside: str) -> str:
+def _rotated(x: float, y: float, inside: str) -> str:
     return svg.moved(x, y, svg.element("g", inside, transform="rotate(-90)"))
 
 
-def _fitted(label: str) -> tuple[str, float]:
-    """A label short enough for the margin, and its width in ems.
+def _shortened(label: str) -> str:
+    """A label that fits the margin. The middle is cut, as a hierarchy's labels start alike."""
+    if _ems(label) <= _LABEL_EMS:
+        return label
+    keep = max(n for n in range(1, _LABEL_EMS) if _ems(label[:n] + label[-n:]) <= _LABEL_EMS - 1)
+    return f"{label[:keep]}…{label[-keep:]}"
 
-    The middle goes, because the labels of a hierarchy share their start.
-    """
-    widths = [1 if east_asian_width(c) in "WFA" else 0.75 if c.isupper() else 0.6 for c in label]
-    if sum(widths) <= _LABEL_EMS:
-        return label, sum(widths)
-    keep = max(n for n in range(1, _LABEL_EMS) if sum(widths[:n] + widths[-n:]) <= _LABEL_EMS - 1)
-    return f"{label[:keep]}…{label[-keep:]}", _LABEL_EMS
+
+def _ems(text: str) -> float:
+    """The approximate width of a text, in multiples of the font size."""
+    return sum(1 if east_asian_width(c) in "WFA" else 0.75 if c.isupper() else 0.6 for c in text)

@@ -1,4 +1,4 @@
-"""Numbers, settings and terms as a reader sees them."""
+"""Formatting numbers, settings and terms for display."""
 
 from collections.abc import Iterable
 from html import escape
@@ -7,6 +7,7 @@ from typing import Any
 from markupsafe import Markup
 
 MISSING = "–"
+# These repeat `features.occurrences.PREFIXES`, because importing that would load Numba.
 TERM_KINDS = {"t:": "title", "c:": "char", "p:": "pair"}
 _LONGEST_TERM = 40
 
@@ -21,7 +22,7 @@ def counted(number: int, one: str, many: str = "") -> str:
 
 
 def percent(share: float | None, digits: int = 1) -> str:
-    """Never rounds to 0% or 100%, which would claim that there are no errors, or no cases."""
+    """A percentage that is never rounded to 0% or 100%, since those mean none and all."""
     if share is None:
         return MISSING
     step = 10 ** -(digits + 2)
@@ -33,7 +34,7 @@ def percent(share: float | None, digits: int = 1) -> str:
 
 
 def plain(value: Any) -> str:
-    """Any value of a run record, without Python's spelling."""
+    """Any value of a run record as text, such as `yes` for True."""
     if value is None:
         return MISSING
     if isinstance(value, bool):

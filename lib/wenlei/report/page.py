@@ -11,15 +11,32 @@ from wenlei.report import charts, confusion, formats, svg
 
 Row = Mapping[str, Any]
 
-# Up to the first number of classes all are shown. Beyond it, only the second number.
+# A report with more than MOST_CLASSES classes shows only CLASSES_OF_MANY of them.
 MOST_CLASSES, CLASSES_OF_MANY = 120, 40
 _TARGET_PRECISIONS = (0.9, 0.95, 0.98, 0.99, 0.995)
 
 
 def render(record: Mapping[str, Any]) -> str:
-    """The report of a `train`, `evaluate`, `compare` or `cluster` run.
+    """Render the report of a `train`, `evaluate`, `compare` or `cluster` run.
 
-    A section appears only if the record has its key.
+    Parameters
+    ----------
+    record : mapping
+        The run record. A section appears only if the record has its key.
+
+    Returns
+    -------
+    str
+        A self-contained HTML page.
+
+    Examples
+    --------
+    >>> import json
+    >>> from wenlei.model import versions
+    >>> from wenlei.report.page import render
+    >>> record = json.loads((versions.read("models/news").location / "_run.json").read_bytes())
+    >>> "Confusion matrix" in render(record)
+    True
     """
     metrics = record.get("metrics")
     shown = _shown_labels(metrics, record.get("classes") or [])
@@ -29,7 +46,7 @@ def render(record: Mapping[str, Any]) -> str:
 
 
 def _shown_labels(metrics: Row | None, classes: Sequence[Row]) -> list[str]:
-    """Every class or, of very many, the most confused; with nothing measured, the largest."""
+    """All classes, or if there are too many, the most confused (without metrics, the largest)."""
     measured = [row["label"] for row in metrics["per_class"]] if metrics else []
     labels = sorted({*measured, *(row["label"] for row in classes)})
     if len(labels) <= MOST_CLASSES:
@@ -41,7 +58,7 @@ def _shown_labels(metrics: Row | None, classes: Sequence[Row]) -> list[str]:
 
 
 def _operating_points(curve: Sequence[Row]) -> list[tuple[float, Row | None]]:
-    """For each target precision, the point that reaches it with the most answers."""
+    """For each target precision, the point that reaches it with the highest coverage."""
     return [
         (target, next((point for point in curve if point["precision"] >= target), None))
         for target in _TARGET_PRECISIONS

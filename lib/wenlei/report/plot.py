@@ -9,6 +9,8 @@ from wenlei.report import svg
 _LEFT, _RIGHT, _TOP, _BOTTOM = 52, 18, 30, 26
 _DIGIT_WIDTH = 6.5
 
+Point = tuple[float, float]
+
 
 class Axis(NamedTuple):
     low: float
@@ -16,7 +18,7 @@ class Axis(NamedTuple):
     ticks: dict[float, str]
     logarithmic: bool = False
 
-    def share(self, value: float) -> float:
+    def fraction(self, value: float) -> float:
         """How far along the axis a value lies, from 0 to 1."""
         scale = math.log if self.logarithmic else float
         span = scale(self.high) - scale(self.low)
@@ -24,9 +26,9 @@ class Axis(NamedTuple):
 
 
 class Line(NamedTuple):
-    """Points with `tips` get a dot each, which shows the tip on hover."""
+    """A polyline. If it has `tips`, each point gets a marker with that tooltip."""
 
-    points: Sequence[tuple[float, float]]
+    points: Sequence[Point]
     colour: str = svg.BLUE
     tips: Sequence[str] = ()
     dashed: bool = False
@@ -75,33 +77,35 @@ def panel(
     title: str,
     axes: tuple[Axis, Axis],
     lines: Sequence[Line],
-    ring: tuple[float, float] | None = None,
+    ring: Point | None = None,
     note: str = "",
 ) -> str:
     """Lines on axes, with `title` at the top left, `note` at the top right, and a point ringed."""
-    across, up = axes
+    x_axis, y_axis = axes
     right, bottom = size[0] - _RIGHT, size[1] - _BOTTOM
 
-    def place(x: float, y: float) -> tuple[float, float]:
-        return _LEFT + across.share(x) * (right - _LEFT), bottom - up.share(y) * (bottom - _TOP)
+    def place(x: float, y: float) -> Point:
+        return _LEFT + x_axis.fraction(x) * (right - _LEFT), bottom - y_axis.fraction(y) * (
+            bottom - _TOP
+        )
 
     parts = [svg.text(_LEFT, 12, title, font_weight=600, font_size=13)]
     if note:
         parts.append(svg.text(right, 12, note, text_anchor="end", fill=svg.MUTED, font_size=11))
-    for value, label in up.ticks.items():
-        _, y = place(across.low, value)
+    for value, label in y_axis.ticks.items():
+        _, y = place(x_axis.low, value)
         parts.append(svg.line(_LEFT, y, right, y, svg.GRID))
         parts.append(svg.text(_LEFT - 7, y, label, text_anchor="end", fill=svg.MUTED, font_size=11))
-    free = -math.inf
-    for value, label in across.ticks.items():
-        x, _ = place(value, up.low)
+    last_label_end = -math.inf
+    for value, label in x_axis.ticks.items():
+        x, _ = place(value, y_axis.low)
         parts.append(svg.line(x, bottom, x, bottom + 4, svg.MUTED))
         half = len(label) * _DIGIT_WIDTH / 2
-        if x - half > free:
+        if x - half > last_label_end:
             parts.append(
                 svg.text(x, bottom + 14, label, text_anchor="middle", fill=svg.MUTED, font_size=11)
             )
-            free = x + half + 3
+            last_label_end = x + half + 3
     parts += [stroke(line._replace(points=[place(*p) for p in line.points])) for line in lines]
     if ring:
         x, y = place(*ring)

@@ -7,7 +7,7 @@ FONTS = (
     "'Noto Sans CJK SC',sans-serif"
 )
 INK, MUTED, GRID = "#1c2430", "#5d6877", "#e3e7ec"
-# Okabe and Ito's colours, which stay apart for colour-blind readers.
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, RED, GREEN, PINK = "#0072b2", "#d55e00", "#009e73", "#cc79a7"
 
 
