@@ -11,7 +11,7 @@ def join_accents(codes: np.ndarray, offsets: np.ndarray) -> None:
     """Compose each letter with the marks after it, in place, as Unicode's NFC does."""
     marks = np.flatnonzero((codes >= 0x300) & (codes < 0x370))
     # A mark at the start of a text does not belong to the last letter of the text before it.
-    marks = marks[~np.isin(marks, offsets)]
+    marks = marks[offsets[np.searchsorted(offsets, marks)] != marks]
     letter = previous = -1
     for mark in marks.tolist():
         if mark - 1 != previous:
