@@ -89,7 +89,7 @@ activate() {
 }
 
 java_works() {
-    python -c 'from wenlei.spark.java import find_java; find_java()' 2>/dev/null
+    python -c 'from wenlei.spark.java import check_java; check_java()' 2>/dev/null
 }
 
 # Settle on the default Java, or else on one that is installed beside it.

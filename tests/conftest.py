@@ -15,6 +15,20 @@ def spark():
     stop(session)
 
 
+@pytest.fixture(scope="session", params=["embedded", "spark"])
+def engine(request):
+    """The name of each engine in turn."""
+    if request.param == "spark":
+        request.getfixturevalue("spark")
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def session(engine, request):
+    """The Spark session, or None on the embedded engine."""
+    return request.getfixturevalue("spark") if engine == "spark" else None
+
+
 @pytest.fixture(scope="session")
 def inputs():
     return Path(__file__).parent / "inputs"
@@ -67,8 +81,3 @@ def s3(s3_endpoint):
 def anywhere(request, tmp_path):
     """An empty folder on each kind of filesystem in turn."""
     return str(tmp_path) if request.param == "local" else request.getfixturevalue(request.param)
-
-
-def pytest_configure():
-    # Building one would take a core from the tests.
-    os.environ.setdefault("WENLEI_CLASS_ARCHIVE", "0")

@@ -9,8 +9,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from scipy import sparse
 
+from wenlei.corpus.cleaning import Cleaner
+from wenlei.embedded import EmbeddedRows
 from wenlei.features.featurizer import Counter, Featurizer
 from wenlei.learn.blocks import Block, unit_rows
+from wenlei.steps.count import Corpus
 
 
 def sample_articles():
@@ -47,16 +50,22 @@ def from_arrow(spark, table):
     return spark.createDataFrame(table)
 
 
+def rows_of(spark, table, partitions=2, clean=None):
+    """An Arrow table as `Rows`: on Spark or, with no session, on the embedded engine."""
+    clean = clean or Cleaner(keep_blank=True)
+    if spark:
+        from wenlei.spark.rows import SparkRows
+
+        return SparkRows(from_arrow(spark, table).repartition(partitions), clean)
+    shares = (table.take(np.arange(at, len(table), partitions)) for at in range(partitions))
+    return EmbeddedRows([x.to_batches() for x in shares if len(x)], clean)
+
+
 def counted_corpus(spark, rows, partitions=2):
     """A `Corpus` of the words in pairs of label and text."""
-    from wenlei.steps.count import Corpus
-
     labels, texts = map(list, zip(*rows, strict=True))
-    ids, titles = list(map(str, range(len(rows)))), pa.nulls(len(rows), pa.string())
-    table = pa.table({"id": ids, "label": labels, "title": titles, "text": texts})
-    return Corpus(
-        from_arrow(spark, table).repartition(partitions), partial(Counter, Featurizer(), 0)
-    )
+    table = pa.table({"id": list(map(str, range(len(rows)))), "label": labels, "text": texts})
+    return Corpus(rows_of(spark, table, partitions), partial(Counter, Featurizer(), 0))
 
 
 def planted_counts(topics, per_topic=60, terms=5000, length=60, seed=0):
@@ -87,7 +96,7 @@ def planted_vectors(topics, **options):
 def planted_block(classes, **options):
     vectors, labels = planted_vectors(classes, **options)
     order = np.argsort(labels, kind="stable")
-    return Block(vectors[order], labels[order].astype(np.int32))
+    return Block.of(vectors[order], labels[order], classes)
 
 
 def planted_texts(topics, **options):

@@ -12,7 +12,7 @@ from wenlei import __version__, settings
 from wenlei.config import Group, Setting, describe, parse_toml
 from wenlei.corpus.settings import InputSettings
 from wenlei.errors import InputError
-from wenlei.request import Request
+from wenlei.runner.request import Request
 from wenlei.text.decoding import to_text
 
 if TYPE_CHECKING:
@@ -28,7 +28,9 @@ class Command(NamedTuple):
 
 
 COMMANDS = {
-    "demo": Command("train, evaluate and predict on the built-in sample", "output?"),
+    "demo": Command(
+        "train, evaluate and predict on the built-in sample", "output?", (settings.EngineSettings,)
+    ),
     "train": Command(
         "train a classifier", "input model", (settings.TrainSettings, settings.VersionSettings)
     ),
@@ -94,7 +96,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 
 
 def _groups(command: Command) -> tuple[type[Group], ...]:
-    return command.groups + (InputSettings,) * ("input" in command.operands)
+    return command.groups + (settings.EngineSettings, InputSettings) * ("input" in command.operands)
 
 
 def _command_parser(name: str) -> _Parser:

@@ -41,12 +41,14 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _main(argv: Sequence[str], stop: StopSignals) -> int:
     # Little is imported before this point, where Ctrl-C would still end in a traceback.
     from wenlei import arguments
+    from wenlei.output.terminal import showing_progress
     from wenlei.storage.scratch import sweep
 
     try:
         parsed = arguments.parse(argv)
         sweep()
-        record = _perform(parsed)
+        with showing_progress():
+            record = _perform(parsed)
         _show(record, parsed.json)
     except BrokenPipeError:
         # As in `wenlei inspect | head`. Python would complain again as it flushed on exit.
@@ -72,15 +74,15 @@ def run(argv: Sequence[str]) -> dict[str, Any]:
 def _perform(parsed: Any) -> dict[str, Any]:
     from wenlei import arguments
     from wenlei.output import records
-    from wenlei.request import Request
-    from wenlei.run import Run
+    from wenlei.runner.request import Request
+    from wenlei.runner.run import Run
 
     with Run(Request(parsed.command)) as run:
         # First of all, so that not even a bad flag leaves an earlier attempt's record standing.
-        copy = records.clear(run.resolve_path(parsed.record)) if parsed.record else None
+        copy = records.clear(run.engines.resolve_path(parsed.record)) if parsed.record else None
         request = arguments.request_of(parsed)
         if parsed.config:
-            values = arguments.read_settings(run.resolve_path(parsed.config), request)
+            values = arguments.read_settings(run.engines.resolve_path(parsed.config), request)
             request = replace(request, values=values | request.values)
         run.request = request
         record = import_module(f"wenlei.tasks.{parsed.command}").perform(run)

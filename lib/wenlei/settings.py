@@ -1,7 +1,6 @@
 """Every setting of the methods, declared once. Those of input are in `corpus/settings.py`."""
 
 from dataclasses import dataclass
-from typing import Self
 
 from wenlei.config import Group, setting
 
@@ -15,6 +14,15 @@ SUB_TOPIC_SETTINGS = ("k", "max_k", "fuzzifier", "centres")
 MOST_CLASSES = 20_000
 MOST_FEATURES = 2_000_000
 MOST_PARAMETERS = 4_000_000_000
+
+
+@dataclass(frozen=True)
+class EngineSettings(Group):
+    engine: str = setting(
+        "auto",
+        "where to run: embedded needs no Java, and auto takes it for small local input",
+        choices=("auto", "embedded", "spark"),
+    )
 
 
 @dataclass(frozen=True)
@@ -41,10 +49,6 @@ class TextSettings(SegmentSettings):
         True, "take a short first line as the title of a document that has none"
     )
     strip_html: bool = setting(True, "turn web pages and HTML fragments into text")
-
-    def with_paper_defaults(self) -> Self:
-        """Words alone, with a stop list unless the noun and verb filter takes its place."""
-        return self.defaulting(kinds=("words",), stopwords="none" if self.pos else "builtin")
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -63,8 +62,7 @@ class Corpora:
 
     def prepare(self) -> None:
         for name in self._writers:
-            if name not in AT_LIMIT or find_spec("wenlei.embedded"):
-                self.table(name)
+            self.table(name)
 
     def as_it_lies(self, name: str) -> Path:
         """What wenlei is given: the published file, where the corpus is one."""

@@ -10,12 +10,12 @@ import numpy as np
 import pyarrow as pa
 
 from wenlei import Segmenter
+from wenlei.defaults import CorpusSize, for_training
 from wenlei.features.featurizer import Counter, Featurizer
 from wenlei.features.vocabulary import Vocabulary
 from wenlei.jit import lanes
 from wenlei.learn import training
 from wenlei.learn.blocks import Block
-from wenlei.learn.tuning import CorpusSize, with_defaults
 from wenlei.selection import contingency
 from wenlei.settings import KINDS, TrainSettings
 
@@ -24,6 +24,7 @@ _IMPORTED_BY_JOBS = (
     "pyarrow.parquet",
     "wenlei.cli",
     "wenlei.model.classifier",
+    "wenlei.steps.train",
     "wenlei.report.page",
 )
 
@@ -41,12 +42,13 @@ def main() -> None:
     ones = np.ones(len(counted.terms), np.int64)
     vocabulary = Vocabulary(counted.terms, ones, ones, documents=len(texts), classes=1)
     counts = counted.counts.take(columns=vocabulary.table.find(counted.keys))
-    settings = with_defaults(TrainSettings(), CorpusSize(len(texts), counter.entries, 1))
+    settings = for_training(TrainSettings(), CorpusSize(len(texts), counter.entries, 1))
     vectors = vocabulary.weighting(settings).vectors(counts)
     labels = np.arange(len(texts), dtype=np.int32)
-    contingency.of_documents(counts, labels, len(labels), counted.terms, counted.keys)
-    twice = Block(vectors, labels).take(np.repeat(labels, 2))
-    training.fit(twice.take(labels * 2), twice, len(labels), settings.replace(iterations=1))
+    block = Block.of(vectors, labels, len(labels))
+    contingency.of_documents(counts, block.labels, counted.terms, counted.keys)
+    twice = block.take(np.repeat(labels, 2))
+    training.fit(block, twice, settings.replace(iterations=1))
     lanes.sums(lanes.dots(vectors, twice.vectors), twice.vectors)
 
 

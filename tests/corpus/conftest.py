@@ -1,10 +1,13 @@
 import csv
+from functools import partial
+from types import SimpleNamespace
 
-import pyarrow.parquet as pq
 import pytest
 
+from wenlei import embedded
 from wenlei.corpus.plan import plan
 from wenlei.corpus.settings import InputSettings
+from wenlei.labels import canonical_labels
 
 
 @pytest.fixture
@@ -13,21 +16,34 @@ def read():
 
     def converted(*inputs, labels="required", keep=(), **settings):
         with plan(list(map(str, inputs)), InputSettings(**settings), labels=labels, keep=keep) as p:
-            return [row for part in p.parts for row in pq.ParquetFile(part.path).read().to_pylist()]
+            batches = (batch.drop_columns("decoded") for batch in p.staged_batches())
+            named = (x.set_column(1, "label", canonical_labels(x["label"])) for x in batches)
+            return [row for batch in named for row in batch.to_pylist()]
 
     return converted
 
 
 @pytest.fixture
-def documents(spark):
-    """The rows of the documents DataFrame, by id."""
+def documents(session):
+    """The cleaned rows on each engine, by id. A kept column `x` is `keep_x`."""
+    return partial(read_documents, session)
 
-    def collected(*inputs, labels="required", keep=(), keep_blank=False, **settings):
-        options = {"labels": labels, "keep": keep, "keep_blank": keep_blank}
-        with plan(list(map(str, inputs)), InputSettings(**settings), **options) as made:
-            return sorted(made.documents(spark).collect(), key=lambda row: row.id)
 
-    return collected
+@pytest.fixture
+def spark_documents(spark):
+    return partial(read_documents, spark)
+
+
+def read_documents(spark, *inputs, labels="required", keep=(), keep_blank=False, **settings):
+    from wenlei.spark import reading
+
+    options = {"labels": labels, "keep": keep, "keep_blank": keep_blank}
+    with plan(list(map(str, inputs)), InputSettings(**settings), **options) as made:
+        rows = reading.read(spark, made) if spark else embedded.read(made)
+        found = rows.aggregate(lambda batch: batch.to_pylist())
+    names = {f"kept{at}": f"keep_{name}" for at, name in enumerate(keep)}
+    named = (SimpleNamespace(**{names.get(k, k): v for k, v in row.items()}) for row in found)
+    return sorted(named, key=lambda row: row.id)
 
 
 @pytest.fixture

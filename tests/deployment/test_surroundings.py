@@ -44,7 +44,7 @@ def test_a_user_with_no_name_and_no_home_can_run_a_job(news, tmp_path):
     for name in ("HOME", "USER", "LOGNAME", "XDG_CACHE_HOME", "WENLEI_CACHE"):
         environment.pop(name, None)
     segment = sys.executable, "-m", "wenlei", "segment", news, "--output", "out"
-    run(*NAMELESS, *segment, env=environment, cwd=tmp_path)
+    run(*NAMELESS, *segment, "--engine", "spark", env=environment, cwd=tmp_path)
     assert_is_segmented(tmp_path / "out")
     assert {path.name for path in tmp_path.iterdir()} == {"news.csv", "out", "wenlei-54321"}
 

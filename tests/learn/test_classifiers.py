@@ -1,6 +1,8 @@
+from functools import reduce
+
 import numpy as np
+import pyarrow as pa
 import pytest
-from scipy import sparse
 from scipy.special import log_softmax, logsumexp
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.svm import LinearSVC
@@ -16,20 +18,18 @@ class Parts:
     """A corpus in several blocks, which counts the rounds over it."""
 
     def __init__(self, block, count):
-        self.blocks = [block.take(np.arange(at, len(block.labels), count)) for at in range(count)]
+        self.blocks = [
+            block.take(np.arange(at, len(block.class_numbers), count)) for at in range(count)
+        ]
         self.rounds = 0
 
-    def aggregate(self, step, parameters):
+    def aggregate(self, step, *shared):
         self.rounds += 1
-        sums = step(self.blocks[0], parameters)
-        for block in self.blocks[1:]:
-            sums = add(sums, step(block, parameters))
-        return sums
+        return reduce(add, (step(block, *shared) for block in self.blocks))
 
 
 def fit(block, blocks=None, sample=None, **settings):
-    classes = int(block.labels.max()) + 1
-    return training.fit(sample or block, blocks or block, classes, TrainSettings(**settings))
+    return training.fit(sample or block, blocks or block, TrainSettings(**settings))
 
 
 @pytest.mark.parametrize("dense_cells", [0, 10**9])
@@ -37,7 +37,11 @@ def test_bayes_is_scikit_learns_multinomial(dense_cells, monkeypatch):
     monkeypatch.setattr(scorer, "_DENSE_CELLS", dense_cells)
     block = planted_block(4).take(np.arange(25, 240))
     scores = fit(block, Parts(block, 3), classifier="bayes").scorer.scores(block.vectors)
-    expected = MultinomialNB(alpha=0.01).fit(*block).predict_log_proba(block.vectors)
+    expected = (
+        MultinomialNB(alpha=0.01)
+        .fit(block.vectors, block.class_numbers)
+        .predict_log_proba(block.vectors)
+    )
     np.testing.assert_allclose(log_softmax(scores, axis=1), expected, atol=1e-3)
 
 
@@ -63,7 +67,7 @@ def test_sub_topics_are_found_in_each_class():
     vectors, topics = planted_vectors(5, per_topic=90)
     labels = (topics >= 3).astype(np.int32)
     order = np.argsort(labels, kind="stable")
-    trained = fit(Block(vectors[order], labels[order]), classifier="fuzzy-bayes")
+    trained = fit(Block.of(vectors[order], labels[order], 2), classifier="fuzzy-bayes")
     assert trained.scorer.component_class.tolist() == [0, 0, 0, 1, 1]
     np.testing.assert_allclose(trained.masses, 90, atol=3)
 
@@ -75,7 +79,7 @@ def test_the_hinge_gradient_is_the_formulas():
     costs = np.append(random.random(lanes.LANES) + 1, 0.7)
     loss = hinge.loss_and_gradient(*linear._rows(block, 0), 3, costs, weights, gradient)
     x = np.c_[block.vectors.toarray(), np.ones(180)]
-    signs = np.where(block.labels[:, None] == np.arange(3), 1, -1)
+    signs = np.where(block.class_numbers[:, None] == np.arange(3), 1, -1)
     shortfalls, cost = (
         np.maximum(1 - signs * (x @ weights[:, :3]), 0),
         np.where(signs > 0, costs[:3], 0.7),
@@ -89,7 +93,7 @@ def test_with_equal_priors_the_optimum_is_liblinears(monkeypatch):
     block, prior = planted_block(3, terms=700, length=6), lanes.lanes_array(701)
     prior[:] = 1
     weights, _ = linear._start(block, linear._Group(0, 3, np.full(lanes.LANES + 1, 0.5), prior), 0)
-    expected = LinearSVC(C=0.5, tol=1e-8).fit(*block)
+    expected = LinearSVC(C=0.5, tol=1e-8).fit(block.vectors, block.class_numbers)
     np.testing.assert_allclose(weights[:-1, :3].T, expected.coef_, atol=2e-3)
     np.testing.assert_allclose(weights[-1, :3], expected.intercept_, atol=2e-3)
 
@@ -124,7 +128,8 @@ def test_the_similarity_filter_drops_the_least_typical_share_of_each_class():
     strays = np.r_[0:6, 60:66]
     order = np.arange(180)
     order[strays] = np.arange(120, 132)
-    noisy = Block(sparse.csr_array(block.vectors[order[:120]]), block.labels[:120])
-    kept = training.typical_rows(noisy, 2, 0.9)(noisy)
-    assert np.flatnonzero(~kept).tolist() == strays.tolist()
+    noisy = Block.of(block.vectors[order[:120]], block.class_numbers[:120], 2)
+    noisy = noisy._replace(ids=pa.array(range(120)))
+    kept = training._typical_rows(noisy, *training._distance_limits(noisy, 0.9))
+    assert sorted(set(range(120)) - set(kept.ids.to_pylist())) == strays.tolist()
     assert fit(noisy, classifier="bayes", keep_similar=0.9).masses.tolist() == [54, 54]

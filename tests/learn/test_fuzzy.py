@@ -13,7 +13,7 @@ from wenlei.settings import FuzzySettings
 
 
 def fit(vectors, first, rounds, **settings):
-    block = Block(sparse.csr_array(vectors), np.zeros(vectors.shape[0], np.int32))
+    block = Block.of(sparse.csr_array(vectors), np.zeros(vectors.shape[0]), 1)
     start = fuzzy.Centres(sparse.csr_array(first), np.zeros(first.shape[0], np.int32))
     return fuzzy.fit(block, start, FuzzySettings(**settings), rounds)
 

@@ -3,12 +3,13 @@ import pytest
 from scipy.special import softmax
 from sklearn.metrics import accuracy_score, f1_score, precision_recall_fscore_support
 
+from wenlei import defaults
 from wenlei.learn import calibration, metrics, tuning
 from wenlei.learn.sampling import held_out
 from wenlei.learn.validation import Trial
 from wenlei.settings import TrainSettings
 
-SIZE = tuning.CorpusSize(documents=1000, entries=50_000, classes=4)
+SIZE = defaults.CorpusSize(documents=1000, entries=50_000, classes=4)
 
 
 def test_metrics_are_scikit_learns():
@@ -88,31 +89,31 @@ class Staged:
 
 def tune(loss, **given):
     asked, validation = TrainSettings(**given), Staged(loss)
-    settings, choices = tuning.tune(asked, tuning.with_defaults(asked, SIZE), validation)
+    settings, choices = tuning.tune(asked, defaults.for_training(asked, SIZE), validation)
     return settings, {choice.setting: choice for choice in choices}, validation.tried
 
 
 def test_tuning_takes_clear_wins_and_ignores_noise():
     settings, choices, _ = tune(lambda s: 0.5 - 0.1 * (s.blend > 0) - 0.002 * (s.cost > 1))
-    assert settings == tuning.with_defaults(TrainSettings(blend=0.05), SIZE)
+    assert settings == defaults.for_training(TrainSettings(blend=0.05), SIZE)
     assert "beat" in choices["blend"].reason
     assert "not clearly better" in choices["cost"].reason
 
 
 def test_auto_takes_fuzzy_bayes_where_it_wins():
     settings, choices, _ = tune(lambda s: 0.5 - 0.1 * (s.classifier == "fuzzy-bayes"))
-    assert (settings.classifier, settings.features) == ("fuzzy-bayes", tuning.BAYES_FEATURES)
+    assert (settings.classifier, settings.features) == ("fuzzy-bayes", defaults.BAYES_FEATURES)
     assert "cost" not in choices
 
 
 def test_a_setting_of_one_classifier_asks_for_it_or_is_named_as_unused():
-    assert tuning.with_defaults(TrainSettings(k=5), SIZE).classifier == "fuzzy-bayes"
+    assert defaults.for_training(TrainSettings(k=5), SIZE).classifier == "fuzzy-bayes"
     assert (
         tune(lambda s: 0.5 - 0.1 * (s.classifier == "fuzzy-bayes"), cost=5)[0].classifier
         == "linear"
     )
     asked = TrainSettings(cost=5, pos_tags=("n",), k=3)
-    assert tuning.unused(asked, "fuzzy-bayes") == ["--cost", "--pos-tags"]
+    assert defaults.unused_flags(asked, "fuzzy-bayes") == ["--cost", "--pos-tags"]
 
 
 def test_what_the_user_sets_always_wins():

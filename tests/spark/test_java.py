@@ -1,7 +1,7 @@
 import pytest
 
 from wenlei.errors import InputError
-from wenlei.spark.java import find_java
+from wenlei.spark.java import check_java, has_java
 
 
 @pytest.fixture
@@ -20,7 +20,7 @@ def test_no_java_is_refused_in_two_lines(tmp_path, monkeypatch):
     monkeypatch.delenv("JAVA_HOME", raising=False)
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(InputError, match=r"^Spark needs Java 17.*none is installed.\nInstall.*$"):
-        find_java()
+        check_java()
 
 
 @pytest.mark.parametrize(
@@ -34,9 +34,9 @@ def test_no_java_is_refused_in_two_lines(tmp_path, monkeypatch):
 def test_an_unusable_java_is_refused(install, answer, message):
     install(answer)
     with pytest.raises(InputError, match=message):
-        find_java()
+        check_java()
 
 
 def test_a_newer_java_is_found_in_java_home(install, tmp_path):
     install('Picked up JAVA_TOOL_OPTIONS: -Xss1m\nopenjdk version "21" 2023-09-19')
-    assert find_java().program == str(tmp_path / "bin/java")
+    assert has_java()

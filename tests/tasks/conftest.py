@@ -5,9 +5,14 @@ from wenlei import cli
 
 
 @pytest.fixture(scope="session")
-def wenlei(spark):
-    """Runs a command in this process, on the shared session, and returns its run record."""
-    return lambda *argv: cli.run([str(each) for each in argv])
+def wenlei(engine):
+    """Runs a command in this process, on each engine in turn, and returns its run record."""
+
+    def run(command, *argv):
+        chosen = [] if command == "inspect" else ["--engine", engine]
+        return cli.run([command, *chosen, *map(str, argv)])
+
+    return run
 
 
 @pytest.fixture(scope="session")
@@ -20,22 +25,15 @@ def news(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def trained(wenlei, news):
+def trained(news):
     """The model folder of a classifier, which is trained once."""
 
     def model(classifier="auto"):
         folder = news / f"model-{classifier}"
         if not folder.exists():
             more = ["--k", 2] if classifier == "fuzzy-bayes" else []
-            wenlei(
-                "train",
-                news / "train.parquet",
-                "--model",
-                folder,
-                "--classifier",
-                classifier,
-                *more,
-            )
+            options = ["--model", folder, "--classifier", classifier, "--engine", "embedded", *more]
+            cli.run([str(each) for each in ("train", news / "train.parquet", *options)])
         return folder
 
     return model

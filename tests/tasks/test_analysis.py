@@ -23,18 +23,14 @@ def test_a_user_dictionary_holds_on_every_worker_and_for_one_run(wenlei, inputs,
     assert "蓝鲸云盘" not in jieba.lcut(text)
 
 
-def test_the_udf_on_eight_partitions(spark):
-    from wenlei.spark import segmenting
-    from wenlei.text.dictionary import Entry
+def test_the_udf_on_eight_partitions(spark, tmp_path):
+    from wenlei.ml import Segmenter
 
+    (tmp_path / "words.txt").write_text("蓝鲸云盘", "utf-8")
     texts = spark.range(0, 16, 1, 8).selectExpr("'蓝鲸云盘' as text")
-    for entries, expected in [
-        ((Entry("蓝鲸云盘", None, None),), ["蓝鲸云盘"]),
-        ((), jieba.lcut("蓝鲸云盘")),
-    ]:
-        assert [
-            row[0] for row in texts.select(segmenting.tokens(texts.text, entries)).collect()
-        ] == [expected] * 16
+    for words, expected in [(tmp_path / "words.txt", ["蓝鲸云盘"]), (None, jieba.lcut("蓝鲸云盘"))]:
+        rows = Segmenter(raw=True, userDict=words).transform(texts).collect()
+        assert [row.tokens for row in rows] == [expected] * 16
 
 
 def test_entries_that_can_never_match_are_listed(wenlei, news, tmp_path):

@@ -7,8 +7,8 @@ import pytest
 
 from wenlei import arguments, cli
 from wenlei.config import to_toml
-from wenlei.request import Request
-from wenlei.run import Run
+from wenlei.runner.engines import Engines
+from wenlei.runner.request import Request
 from wenlei.settings import TrainSettings
 from wenlei.storage import Location
 
@@ -35,14 +35,14 @@ from wenlei.storage import Location
         ("promote --model m --to p --as-of yesterday", "--as-of must be a date"),
     ],
 )
-def test_a_mistake_is_two_lines_at_most_before_spark_starts(
+def test_a_mistake_is_two_lines_at_most_before_an_engine_starts(
     command, message, inputs, tmp_path, monkeypatch, capsys
 ):
     shutil.copy(inputs / "clean.csv", tmp_path)
     (tmp_path / "bad.toml").write_text("featurs = 5")
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("WENLEI_TRACEBACK", raising=False)
-    monkeypatch.setattr(Run, "spark", lambda *_, **__: pytest.fail("Spark was started"))
+    monkeypatch.setattr(Engines, "read", lambda *_: pytest.fail("An engine was started"))
     assert cli.main(command.split()) == 2
     out, err = capsys.readouterr()
     lines = [line for line in err.splitlines() if not line.startswith("Checking the input")]

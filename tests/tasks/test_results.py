@@ -10,12 +10,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from pyspark.sql.readwriter import DataFrameWriter
 
 import wenlei as package
 from corpora import sample_articles, write_rows
-from wenlei.corpus.plan import Plan
+from wenlei import cli
 from wenlei.errors import InputError
+from wenlei.output.folder import Output
+from wenlei.spark import reading
 
 
 @pytest.mark.parametrize(
@@ -29,28 +30,27 @@ def test_a_result_that_lost_a_file_is_not_committed(
     for half in (0, 1):
         write_rows(tmp_path / f"in/{half}.parquet", sample_articles()[half::4])
     model = ["--model", trained()] * command.startswith("predict")
-    write = DataFrameWriter.parquet
+    check = Output.check_rows
 
-    def write_on_two_disks(writer, uri, **options):
-        write(writer, uri, **options)
-        part = max(Path(uri.removeprefix("file://")).glob("part-*"), key=os.path.getsize)
+    def lose_rows_and_check(output, expected):
+        part = max(Path(output.location.path).glob("part-*"), key=os.path.getsize)
         table = pq.ParquetFile(part).read()
         pq.write_table(table[: len(table) // 2], part)
+        check(output, expected)
 
-    monkeypatch.setattr(DataFrameWriter, "parquet", write_on_two_disks)
+    monkeypatch.setattr(Output, "check_rows", lose_rows_and_check)
     with pytest.raises(InputError, match="rows were counted, but"):
         wenlei(*command.split(), tmp_path / "in", "--output", tmp_path / "o", *model)
     assert [each.name for each in tmp_path.iterdir()] == ["in"]
 
 
-def test_rows_that_spark_never_saw_stop_the_run(wenlei, news, tmp_path, monkeypatch):
-    documents = Plan.documents
-    monkeypatch.setattr(Plan, "documents", lambda *given: documents(*given).limit(100))
-    with pytest.raises(InputError, match="hold 144 rows, and Spark read 100"):
-        wenlei("train", news / "train.parquet", "--model", tmp_path / "m")
+def test_rows_that_spark_never_saw_stop_the_run(spark, news, tmp_path, monkeypatch):
+    monkeypatch.setattr(reading, "_union", lambda sources: sources[0].limit(100))
+    with pytest.raises(InputError, match="hold 144 rows, and 100 were read"):
+        cli.run(["train", str(news / "train.parquet"), "--model", str(tmp_path / "m")])
 
 
-# The first try of each task fails at its very end, when its output has been cached.
+# The first try of each task fails at its very end, when its output has been cached or observed.
 RETRYING = """
 import sys
 from pyspark import TaskContext
@@ -68,11 +68,19 @@ def fail_once(rows):
 
 def persist_and_fail(frame, *level):
     persisted = persist(frame, *level)
-    if "reason" in frame.columns or "summary" in frame.columns:
+    if "totals" in frame.columns:
         persisted.foreachPartition(fail_once)
     return persisted
 
-frame_class.persist = persist_and_fail
+def observe_and_fail(frame, *metrics):
+    return observe(frame, *metrics).mapInArrow(pass_on_and_fail_once, frame.schema)
+
+def pass_on_and_fail_once(batches):
+    yield from batches
+    fail_once([])
+
+observe = frame_class.observe
+frame_class.persist, frame_class.observe = persist_and_fail, observe_and_fail
 source, folder = sys.argv[1:]
 for command in (["train"], ["predict", "--output", folder + "/o"]):
     print(cli.run([*command, source, "--model", folder + "/m"])["rows"]["read"])

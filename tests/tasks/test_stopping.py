@@ -18,8 +18,9 @@ from wenlei import cli
 from wenlei.storage.stores import LocalStore
 
 INSPECT = ["inspect", "--model", "m"]
+ON_SPARK = ["--engine", "spark"]
 LAST_LINES = {signal.SIGINT: "wenlei: interrupted", signal.SIGTERM: "wenlei: terminated"}
-PROGRESS = ("Checking the input", "Starting Spark", "Columns", "Segmenting")
+PROGRESS = ("Checking the input", "Starting Spark", "Engine", "Columns", "Segmenting")
 
 
 def handlers():
@@ -144,7 +145,7 @@ def tasks_are_writing(process, folder):
     ],
 )
 def test_a_signal_gives_one_line_and_leaves_no_file_or_jvm(corpus, tmp_path, moment, send, number):
-    with command(tmp_path, "segment", corpus, "--output", "out") as process:
+    with command(tmp_path, "segment", corpus, "--output", "out", *ON_SPARK) as process:
         wait_for(lambda: moment(process, tmp_path), moment.__name__)
         children = psutil.Process(process.pid).children()
         send(process.pid, number)
@@ -156,8 +157,20 @@ def test_a_signal_gives_one_line_and_leaves_no_file_or_jvm(corpus, tmp_path, mom
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("number", LAST_LINES)
+def test_a_signal_stops_the_embedded_engine_too(corpus, tmp_path, number):
+    with command(tmp_path, "train", corpus, "--model", "m") as process:
+        while not process.stderr.readline().startswith("Segmenting"):
+            assert process.poll() is None
+        process.send_signal(number)
+        assert process.communicate(timeout=60)[1].splitlines()[-1] == LAST_LINES[number]
+    assert process.returncode == 128 + number
+    assert list(tmp_path.rglob("*")) == [tmp_path / "temp"]
+
+
+@pytest.mark.slow
 def test_any_later_command_removes_what_a_killed_one_left(corpus, tmp_path):
-    with command(tmp_path, "segment", corpus, "--output", "out") as process:
+    with command(tmp_path, "segment", corpus, "--output", "out", *ON_SPARK) as process:
         wait_for(lambda: tasks_are_writing(process, tmp_path), "the tasks")
         family = psutil.Process(process.pid).children(recursive=True)
     psutil.wait_procs(family, timeout=5)

@@ -31,7 +31,9 @@ def read_columnar(file: File, request: Request) -> Table | None:
         raise unreadable(file.shown, error) from None
     chosen = choose_columns(schema, file, request)
     names = [chosen.names[at] for at in chosen.used if at < len(schema)]
-    records = (each for batch in _batches(file, names) for each in _records(batch, chosen, request))
+    records = (
+        each for batch in batches_of(file, names) for each in _records(batch, chosen, request)
+    )
     return Table(chosen, typed_rows(enumerate(records, 1), chosen, request, file))
 
 
@@ -40,7 +42,7 @@ def choose_columns(schema: pa.Schema, file: File, request: Request) -> Columns:
 
     def sample() -> columns.Sample:
         numbers = [x.name for x in schema if pa.types.is_primitive(x.type)]
-        first = next(_batches(file, numbers), None) if numbers else None
+        first = next(batches_of(file, numbers), None) if numbers else None
         return {schema.names.index(x): first[x].to_pylist() for x in numbers} if first else {}
 
     chosen = columns.choose(schema.names, request, file.shown, list(file.partitions), sample)
@@ -77,7 +79,8 @@ def _open(stream: BinaryIO, file: File) -> Any:
     return pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
 
 
-def _batches(file: File, names: list[str]) -> Iterator[pa.RecordBatch]:
+def batches_of(file: File, names: list[str]) -> Iterator[pa.RecordBatch]:
+    """The columns of these `names`, a few megabytes at a time."""
     try:
         with file.open() as stream:
             opened = _open(stream, file)

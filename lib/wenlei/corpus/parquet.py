@@ -1,16 +1,20 @@
-"""Which Parquet files Spark's reader can take."""
+"""The Parquet files that are read in place. Spark's reader decides which, for both engines."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from wenlei.corpus.columnar import choose_columns, role_types, value_type
+from wenlei.column_names import ROLES
+from wenlei.corpus.columnar import batches_of, choose_columns, role_types, value_type
 from wenlei.corpus.columns import Columns, Request
 from wenlei.corpus.files import File, unreadable
+from wenlei.corpus.staging import kept_names
 
 # Spark holds a whole row group in its heap, once for each core.
 _MAX_ROW_GROUP_BYTES = 512 << 20
@@ -64,6 +68,26 @@ def divide(files: Sequence[File], request: Request) -> tuple[list[Dataset], list
             else:
                 others.append(file)
     return [dataset for dataset in datasets.values() if dataset.files], others
+
+
+def read_dataset_file(dataset: Dataset, file: File) -> Iterator[pa.RecordBatch]:
+    """A file's rows as `Cleaner` takes them. `spark/reading.py` gives the same on Spark."""
+    chosen, first_row = dataset.columns, 1
+    stored = [chosen.names[at] for at in chosen.used if at < len(dataset.schema)]
+    names = {role: chosen.name(role) for role in ROLES} | {"source": None, "reason": None}
+    names |= zip(kept_names(chosen.kept), (chosen.names[at] for at in chosen.kept), strict=True)
+    for batch in batches_of(file, stored):
+        rows, columns = len(batch), {}
+        for column, name in names.items():
+            if name in stored and name not in file.partitions:
+                columns[column] = batch[name].cast(value_type(batch[name].type))
+            else:
+                value = file.partitions.get(name) if name else None
+                columns[column] = pa.repeat(pa.scalar(value, pa.string()), rows)
+        numbers = pa.array(np.arange(first_row, first_row + rows)).cast(pa.string())
+        columns["source"] = pc.binary_join_element_wise(file.name, numbers, ":")
+        first_row += rows
+        yield pa.record_batch({**columns, "decoded": pa.repeat(False, rows)})
 
 
 def _footer(file: File) -> pq.FileMetaData:

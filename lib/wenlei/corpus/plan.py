@@ -1,15 +1,19 @@
-"""From the inputs that a user names to the documents DataFrame."""
+"""From the inputs that a user names to files and tables that an engine can read."""
 
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Literal, Self
+from typing import Literal, Self
+
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from wenlei.column_names import ROLES, Named
 from wenlei.corpus import files, parquet, staging
 from wenlei.corpus.archives import Unpacker
+from wenlei.corpus.cleaning import Cleaner
 from wenlei.corpus.columnar import read_columnar
 from wenlei.corpus.columns import Columns, Request, warn_of_guesses
 from wenlei.corpus.delimited import read_delimited
@@ -24,11 +28,8 @@ from wenlei.errors import InputError
 from wenlei.storage import Location
 from wenlei.storage.scratch import remove_with_scratch, scratch_folder
 
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame, SparkSession
-
-# A row costs the JVM about as much as this much text.
-_ROW_AS_BYTES = 400
+# A row costs about as much work and memory as this much text.
+ROW_AS_BYTES = 400
 _CATALOG = "table:"
 _READERS = {
     "json": read_json,
@@ -69,23 +70,25 @@ def plan(
 class Plan:
     """The inputs of one command. Close it once the documents are no longer needed.
 
-    `columns` has the source column of each role, `names` all columns of the first table,
-    `local_paths` what workers must be able to see, `skipped` the files and sheets that were not
-    read, `doubts` what else the user should know, and `parts` the converted rows.
+    The rows are in `datasets` of Parquet files, in `parts` that were converted to Parquet, and in
+    the catalog's `tables`. `columns` has the source column of each role, `names` all columns of the
+    first table, `skipped` the files and sheets that were not read, and `doubts` what else the user
+    should know.
     """
 
     def __init__(self, inputs: Sequence[str], request: Request, keep_blank: bool) -> None:
         self.columns: dict[str, str | None] = dict.fromkeys(ROLES)
         self.names: Sequence[str] = ()
-        self.local_paths: list[str] = []
         self.skipped: list[str] = []
         self.parts: list[Location] = []
         self.doubts: list[str] = []
-        self._request, self._keep_blank = replace(request, warn=self._doubt), keep_blank
-        self._tables = [each[len(_CATALOG) :] for each in inputs if each.startswith(_CATALOG)]
+        self.request = replace(request, warn=self._doubt)
+        max_bytes = request.settings.max_document_bytes
+        self.cleaner = Cleaner(request.needs_labels, keep_blank, max_bytes)
+        self.tables = [each[len(_CATALOG) :] for each in inputs if each.startswith(_CATALOG)]
         self._paths = [each for each in inputs if not each.startswith(_CATALOG)]
-        self._datasets: list[parquet.Dataset] = []
-        self._row_groups: list[tuple[int, int]] = []
+        self.datasets: list[parquet.Dataset] = []
+        self.row_groups: list[tuple[int, int]] = []
         self._base: str | None = None
         self._local = Location.of(tempfile.mkdtemp(prefix="wenlei-input-", dir=scratch_folder()))
         shared = request.settings.scratch
@@ -107,52 +110,37 @@ class Plan:
 
     @property
     def size(self) -> int | None:
-        """The JVM's work in unpacked bytes, where it is known before Spark starts."""
-        known = self._base is not None and not self._tables
-        return (
-            sum(size + rows * _ROW_AS_BYTES for rows, size in self._row_groups) if known else None
-        )
+        """The work in unpacked bytes. For a URI or a table it is not known without Spark."""
+        known = self._base is not None and not self.tables
+        return sum(size + rows * ROW_AS_BYTES for rows, size in self.row_groups) if known else None
 
     @property
     def rows(self) -> int | None:
         """How many rows the files hold, once they are prepared. A catalog's table does not say."""
-        return None if self._tables else sum(rows for rows, _ in self._row_groups)
+        return None if self.tables else sum(rows for rows, _ in self.row_groups)
 
     def check(self) -> None:
         """Do all that needs no Spark."""
         local = [each for each in self._paths if Location.of(each).is_local]
         if local == self._paths and self._staged.is_local:
-            self._prepare()
+            self.prepare()
             return
         for each in local:
             files.list_input(each, "/")
 
-    def documents(self, spark: "SparkSession") -> "DataFrame":
-        """Every row: id, label, title, text, source, reason, damaged, and the kept columns."""
-        from wenlei.spark import reading as frames
-        from wenlei.spark.conf import is_local
+    def staged_batches(self) -> Iterator[pa.RecordBatch]:
+        """The converted rows, as `Cleaner` takes them."""
+        for part in self.parts:
+            with part.open() as stream:
+                for batch in pq.ParquetFile(stream).iter_batches():
+                    yield batch.append_column("decoded", pa.repeat(True, len(batch)))
 
-        base = self._base or self._prepare()
-        request = self._request
-        sources = [frames.from_dataset(spark, dataset, base) for dataset in self._datasets]
-        for name in self._tables:
-            rows, chosen = frames.from_catalog(spark, name, request)
-            self._note(chosen)
-            sources.append(rows)
-        master = str(spark.sparkContext.master)
-        is_shared = bool(request.settings.scratch) or is_local(master)
-        if self.parts or not sources:
-            sources.append(frames.from_staged(spark, self.parts, request.keep, ship=not is_shared))
-        read = [dataset.files[0].location for dataset in self._datasets]
-        read += self.parts[:1] if is_shared else []
-        self.local_paths = [each.path for each in read if each.is_local]
-        frames.limit_batches(spark, self._row_groups)
-        frames.size_tasks(spark, self._row_groups)
-        return frames.as_documents(sources, request, self._keep_blank)
-
-    def _prepare(self) -> str:
+    def prepare(self) -> str:
+        """List and convert the files, once. Returns the folder that their names start from."""
+        if self._base is not None:
+            return self._base
         self._base = base = files.base_of(self._paths)
-        if scratch := self._request.settings.scratch:
+        if scratch := self.request.settings.scratch:
             try:
                 self._staged.make_dir()
             except OSError as error:
@@ -161,20 +149,20 @@ class Plan:
         listings = [each for given in self._paths for each in files.list_input(given, base)]
         unpacked = self._local / "unpacked"
         unpacked.make_dir()
-        unpacker = Unpacker(unpacked, self._request.settings.max_unpacked_gb)
-        layout = arrange(listings, self._request, unpacker)
+        unpacker = Unpacker(unpacked, self.request.settings.max_unpacked_gb)
+        layout = arrange(listings, self.request, unpacker)
         self.skipped = layout.skipped
         for group in layout.parquet:
-            datasets, others = parquet.divide(group, self._request)
-            self._datasets += datasets
+            datasets, others = parquet.divide(group, self.request)
+            self.datasets += datasets
             layout.tables += others
-        for dataset in self._datasets:
-            self._note(dataset.columns)
-            self._row_groups += dataset.row_groups
-        self.parts, sizes = staging.stage(self._read(layout), self._staged, self._request.keep)
-        self._row_groups += sizes
+        for dataset in self.datasets:
+            self.note_columns(dataset.columns)
+            self.row_groups += dataset.row_groups
+        self.parts, sizes = staging.stage(self._read(layout), self._staged, self.request.keep)
+        self.row_groups += sizes
         unpacked.delete()
-        if not self._tables and not any(rows for rows, _ in self._row_groups):
+        if not self.tables and not any(rows for rows, _ in self.row_groups):
             raise InputError(f"{', '.join(self._paths)}: there are no rows to read.")
         return base
 
@@ -187,22 +175,22 @@ class Plan:
             if table := self._read_table(file, [each for each in parts if each is not file]):
                 yield table
         if layout.documents:
-            table = read_documents(layout.documents, self._request)
-            self._note(table.columns)
+            table = read_documents(layout.documents, self.request)
+            self.note_columns(table.columns)
             yield table
 
     def _read_table(self, file: File, other_parts: list[File]) -> Table | None:
         reader = _READERS.get(file.format) or partial(read_delimited, other_parts=other_parts)
-        table = reader(file, self._request)
+        table = reader(file, self.request)
         if table:
-            self._note(table.columns)
+            self.note_columns(table.columns)
             self.skipped += table.skipped
         return table
 
-    def _note(self, chosen: Columns) -> None:
+    def note_columns(self, chosen: Columns) -> None:
         self.columns = {role: self.columns[role] or chosen.name(role) for role in ROLES}
         self.names = self.names or chosen.names
-        warn_of_guesses(chosen, self._request)
+        warn_of_guesses(chosen, self.request)
 
     def _doubt(self, message: str) -> None:
         if message not in self.doubts and len(self.doubts) < _MOST_DOUBTS:

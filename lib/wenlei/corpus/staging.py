@@ -1,7 +1,7 @@
-"""Writing the rows of every format but Parquet as Parquet, which Spark reads on all cores."""
+"""Writing the rows of every format but Parquet as Parquet, which both engines read."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, count
 
@@ -10,7 +10,6 @@ import pyarrow.parquet as pq
 
 from wenlei.column_names import ROLES
 from wenlei.corpus.rows import DATABASE_NULL, Cells, Table, Unusable
-from wenlei.labels import canonical_labels
 from wenlei.storage import Location
 
 # Spark divides a file between cores by row groups, and reads no more than one at a time.
@@ -20,8 +19,13 @@ _PART_BYTES = 128 << 20
 
 
 def field_names(keep: Sequence[str]) -> list[str]:
-    """The columns of staged files, all strings. Kept columns go by number."""
-    return [*ROLES, "source", "reason", *(f"kept{at}" for at in range(len(keep)))]
+    """The columns of staged files, all strings. `Cleaner` describes them."""
+    return [*ROLES, "source", "reason", *kept_names(keep)]
+
+
+def kept_names(keep: Sized) -> list[str]:
+    """Kept columns go by number until they are written, since their names may be anything."""
+    return [f"kept{at}" for at in range(len(keep))]
 
 
 def stage(
@@ -94,8 +98,7 @@ def staged_rows(table: Table) -> Iterator[Cells]:
 
 
 def _batch(rows: list[Cells], schema: pa.Schema) -> pa.RecordBatch:
-    columns = dict(zip(schema.names, map(_strings, zip(*rows, strict=True)), strict=True))
-    return pa.record_batch({**columns, "label": canonical_labels(columns["label"])}, schema=schema)
+    return pa.record_batch(list(map(_strings, zip(*rows, strict=True))), schema=schema)
 
 
 def _strings(values: Cells) -> pa.Array:

@@ -16,8 +16,9 @@ _DOCUMENTS_PER_CLASS = 2000
 _DOCUMENTS_PER_SUB_TOPIC = 30
 
 
-def first_sub_topics(sample: Block, classes: int, settings: FuzzySettings) -> fuzzy.Centres:
+def first_sub_topics(sample: Block, settings: FuzzySettings) -> fuzzy.Centres:
     """Each class's first centres. The sample's rows must be in random order within a class."""
+    classes = sample.classes
     found = [sparse.csr_array((1, sample.vectors.shape[1]), dtype=np.float32)] * classes
     for label, vectors in sample.by_class():
         vectors = vectors[:_DOCUMENTS_PER_CLASS]
@@ -29,7 +30,7 @@ def first_sub_topics(sample: Block, classes: int, settings: FuzzySettings) -> fu
 
 def sums_by_sub_topic(blocks: Blocks, centres: fuzzy.Centres, fuzzifier: float) -> fuzzy.Sums:
     """The documents' weights times their memberships, in one round."""
-    return blocks.aggregate(fuzzy.weighted_sums, (centres, fuzzifier, False))
+    return blocks.aggregate(fuzzy.weighted_sums, centres, fuzzifier, False)
 
 
 def from_sums(sums: fuzzy.Sums, component_class: np.ndarray, smoothing: float) -> Scorer:

@@ -4,52 +4,74 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
+import pyarrow as pa
 from scipy import sparse
 
 from wenlei.jit.kernels import kernel
 
-Parameters = TypeVar("Parameters")
 Sums = TypeVar("Sums")
 
 
 class Block(NamedTuple):
-    """Weighted vectors, one row per document, and their class numbers in rising order."""
+    """Some documents' weighted vectors, their labels and, if they come from a corpus, their ids.
+
+    `labels` is documents by classes, with a 1 where a document has the label. The learners take
+    one label for each document, with the rows in order of class.
+    """
 
     vectors: sparse.csr_array
-    labels: np.ndarray
+    labels: sparse.csr_array
+    ids: pa.Array | None = None
+
+    @staticmethod
+    def of(vectors: sparse.csr_array, class_numbers: np.ndarray, classes: int) -> "Block":
+        return Block(vectors, label_matrix(class_numbers, classes))
+
+    @property
+    def classes(self) -> int:
+        return int(self.labels.shape[1])
+
+    @property
+    def class_numbers(self) -> np.ndarray:
+        return self.labels.indices
 
     def take(self, rows: np.ndarray) -> "Block":
-        return Block(self.vectors[rows], self.labels[rows])
+        ids = None if self.ids is None else self.ids.take(rows)
+        return Block(self.vectors[rows], self.labels[rows], ids)
 
     def by_class(self) -> Iterator[tuple[int, sparse.csr_array]]:
-        labels, starts, sizes = np.unique(self.labels, return_index=True, return_counts=True)
+        labels, starts, sizes = np.unique(self.class_numbers, return_index=True, return_counts=True)
         for label, start, size in zip(labels, starts, sizes, strict=True):
             yield int(label), row_range(self.vectors, start, start + size)
 
-    def aggregate(
-        self, step: Callable[["Block", Parameters], Sums], parameters: Parameters
-    ) -> Sums:
-        return step(self, parameters)
+    def map(self, step: Callable[..., "Block"], *shared: Any) -> "Block":
+        return step(self, *shared)
 
-    def filtered(self, keep: Callable[["Block"], np.ndarray]) -> "Block":
-        return self.take(np.flatnonzero(keep(self)))
+    def aggregate(self, step: Callable[..., Sums], *shared: Any) -> Sums:
+        return step(self, *shared)
 
 
 class Blocks(Protocol):
-    """A corpus: a single `Block` on the driver, or many of them on Spark."""
+    """A corpus as the learners see it: a single `Block`, or the many that an engine holds."""
 
-    def aggregate(self, step: Callable[[Block, Parameters], Sums], parameters: Parameters) -> Sums:
-        """One round: `step` on every block, its results joined by `add`."""
-        ...
+    def map(self, step: Callable[..., Block], *shared: Any) -> "Blocks":
+        """The results of `step(block, *shared)`."""
 
-    def filtered(self, keep: Callable[[Block], np.ndarray]) -> "Blocks":
-        """The rows for which `keep` is true."""
-        ...
+    def aggregate(self, step: Callable[..., Sums], *shared: Any) -> Sums:
+        """One round: the results of `step(block, *shared)`, joined by `add`."""
+
+
+def label_matrix(class_numbers: np.ndarray, classes: int) -> sparse.csr_array:
+    """Documents by classes, from each document's class. At -1 a document has none."""
+    labelled = class_numbers >= 0
+    offsets = np.append(0, np.cumsum(labelled)).astype(np.int32)
+    parts = np.ones(offsets[-1], np.bool_), class_numbers[labelled].astype(np.int32), offsets
+    return sparse.csr_array(parts, shape=(len(class_numbers), classes))
 
 
 def add(left: Any, right: Any) -> Any:
     """The sum of numbers, of arrays, or of named tuples of them, field by field."""
-    if isinstance(left, tuple):
+    if hasattr(left, "_fields"):
         return type(left)(*map(add, left, right))
     return left + right
 

@@ -61,7 +61,7 @@ class Fit(NamedTuple):
     outcome: str
 
     def facts(self) -> dict[str, object]:
-        return {name: getattr(self, name) for name in self._fields[1:]}
+        return {name: value for name, value in self._asdict().items() if name != "centres"}
 
 
 def one_centre_each(classes: int, terms: int) -> Centres:
@@ -94,9 +94,8 @@ def _memberships_and_powers(distances: np.ndarray, m: float) -> tuple[np.ndarray
     return shares, nearness
 
 
-def weighted_sums(block: Block, parameters: tuple[Centres, float, bool]) -> Sums:
+def weighted_sums(block: Block, centres: Centres, fuzzifier: float, raised: bool) -> Sums:
     """Σ u · x and Σ u for each centre, which feed Bayes. To move the centres, u is raised to m."""
-    centres, fuzzifier, raised = parameters
     parts, masses = [], np.zeros(len(centres.component_class))
     sizes = np.zeros(len(centres.component_class) + 1, np.int32)
     objective, crispness, divided_rows = 0.0, 0.0, 0
@@ -110,10 +109,8 @@ def weighted_sums(block: Block, parameters: tuple[Centres, float, bool]) -> Sums
             divided_rows += len(shares)
         weights = ((pulls if raised else shares) * (shares > _NEGLIGIBLE)).T
         parts.append(lanes.sums(weights, vectors))
-        masses[first:last], sizes[first + 1 : last + 1] = (
-            weights.sum(axis=1),
-            np.diff(parts[-1].indptr),
-        )
+        masses[first:last] = weights.sum(axis=1)
+        sizes[first + 1 : last + 1] = np.diff(parts[-1].indptr)
     values = np.concatenate([np.empty(0, np.float32), *(part.data for part in parts)])
     columns = np.concatenate([sizes[:0], *(part.indices for part in parts)])
     shape = len(masses), block.vectors.shape[1]
@@ -137,7 +134,7 @@ def fit(
     objectives: list[float] = []
     outcome, crispness = "stopped", 1.0
     for _ in range(rounds):
-        sums = blocks.aggregate(weighted_sums, (centres, settings.fuzzifier, True))
+        sums = blocks.aggregate(weighted_sums, centres, settings.fuzzifier, True)
         on_round()
         moved = centres_from(sums.vectors, sums.masses, settings.centres)
         centres, crispness = Centres(moved, centres.component_class), sums.partition_coefficient

@@ -67,7 +67,7 @@ def fit(
     totals = class_sums.vectors.sum(axis=0)
     documents = class_sums.masses.sum()
     loads = np.append(totals * entry, documents)
-    halvings = math.ceil(math.log2(max(documents / max(len(sample.labels), 1), 1)))
+    halvings = math.ceil(math.log2(max(documents / max(sample.vectors.shape[0], 1), 1)))
     settings = settings.defaulting(iterations=_FEWEST_ROUNDS + halvings)
 
     def fit_group(first: int) -> tuple[sparse.csr_array, np.ndarray]:
@@ -106,12 +106,12 @@ def _group(
 
 
 def _rows(block: Block, first: int) -> tuple[tuple, np.ndarray]:
-    return entries_of(block.vectors), (block.labels - first).astype(np.int32)
+    return entries_of(block.vectors), (block.class_numbers - first).astype(np.int32)
 
 
 def _start(sample: Block, group: _Group, seed: int) -> tuple[np.ndarray, float]:
     """The optimum on the sample, and its dual objective."""
-    rows, random = len(sample.labels), np.random.default_rng(seed)
+    rows, random = sample.vectors.shape[0], np.random.default_rng(seed)
     weights, duals, curvatures = map(lanes_array, (len(group.prior), rows, rows))
     state, bound = (group.lanes, group.costs, weights, group.prior, duals, curvatures), 0.0
     entries, labels = _rows(sample, group.first)
@@ -123,8 +123,7 @@ def _start(sample: Block, group: _Group, seed: int) -> tuple[np.ndarray, float]:
     return weights, bound
 
 
-def _slope(block: Block, parameters: tuple[int, int, np.ndarray, np.ndarray]) -> _Slope:
-    first, lanes, costs, weights = parameters
+def _slope(block: Block, first: int, lanes: int, costs: np.ndarray, weights: np.ndarray) -> _Slope:
     gradient = lanes_array(len(weights))
     loss = hinge.loss_and_gradient(*_rows(block, first), lanes, costs, weights, gradient)
     return _Slope(loss, gradient[:, :lanes])
@@ -146,7 +145,7 @@ def _descend(
 
     def measure(weights: np.ndarray) -> tuple[float, np.ndarray]:
         nonlocal best
-        slope = blocks.aggregate(_slope, (group.first, group.lanes, group.costs, weights))
+        slope = blocks.aggregate(_slope, group.first, group.lanes, group.costs, weights)
         on_round()
         shrink = weights[:, : group.lanes] / prior
         seen.append(slope.loss + float(np.sum(shrink * weights[:, : group.lanes], dtype=float)) / 2)

@@ -31,10 +31,10 @@ def held_out(fingerprints: np.ndarray, labels: np.ndarray, low: float, high: flo
     """
     _, firsts, texts = np.unique(fingerprints, return_index=True, return_inverse=True)
     order = np.argsort(firsts)
-    owners = labels[firsts[order]]
-    ranks = np.arange(len(owners)) - np.searchsorted(owners, owners)
+    classes = labels[firsts[order]]
+    ranks = np.arange(len(classes)) - np.searchsorted(classes, classes)
     places = np.empty(len(firsts))
-    places[order] = (ranks + 0.5) / np.bincount(owners)[owners]
+    places[order] = (ranks + 0.5) / np.bincount(classes)[classes]
     return ((low <= places) & (places < high))[texts]
 
 
@@ -47,13 +47,16 @@ class Sample(NamedTuple):
     labels: np.ndarray
     fingerprints: np.ndarray
     share: float
+    classes: int
 
     def block(self, vocabulary: Vocabulary, settings: WeightSettings) -> Block:
         counts = self.counts.take(columns=vocabulary.table.find(self.keys))
-        return Block(vocabulary.weighting(settings).vectors(counts), self.labels)
+        return Block.of(vocabulary.weighting(settings).vectors(counts), self.labels, self.classes)
 
-    def held_out(self, low: float, high: float) -> np.ndarray:
-        return held_out(self.fingerprints, self.labels, low, high)
+    def held_out(self, low: float, high: float) -> np.ndarray | None:
+        """Which rows are held out, or None if that leaves no test, or only one class to learn."""
+        held = held_out(self.fingerprints, self.labels, low, high)
+        return held if held.any() and len(np.unique(self.labels[~held])) > 1 else None
 
 
 class Part(NamedTuple):
@@ -84,17 +87,19 @@ def draw(counted: Counted, labels: np.ndarray, share: float, within: Vocabulary 
         rows, copies = drawn, np.ones(len(drawn), np.int64)
     else:
         rows = drawn[firsts]
-        counts = counts.take(rows)
+        counts = counts.widened().take(rows)
         used = np.zeros(len(keys), np.bool_)
         used[counts.columns] = True
         if within is not None:
             used &= within.table.find(keys) >= 0
-        counts = counts.take(columns=np.where(used, np.cumsum(used) - 1, -1))
+        counts = counts.take(columns=np.where(used, np.cumsum(used) - 1, -1)).narrowed()
         terms, keys = terms.filter(used), keys[used]
-    return Part(Counted(counts.narrowed(), terms, keys, fingerprints[rows]), labels[rows], copies)
+    return Part(Counted(counts, terms, keys, fingerprints[rows]), labels[rows], copies)
 
 
-def sample(parts_of: Callable[[float], list[Part]], share: float, budget: Budget) -> Sample:
+def sample(
+    parts_of: Callable[[float], list[Part]], share: float, budget: Budget, classes: int
+) -> Sample:
     """The sample of a `share` that would fill the budget if all texts were distinct.
 
     All copies of a text are drawn or none. Where that leaves few texts, the share is raised, and
@@ -116,7 +121,8 @@ def sample(parts_of: Callable[[float], list[Part]], share: float, budget: Budget
     if (load := budget.load(lengths[rows], copies)) > _OVERFULL:
         copies = _thinned(fingerprints[rows], copies, 1 / load)
     rows = np.repeat(rows, copies)
-    return Sample(*_gathered(parts, rows, lengths[rows]), labels[rows], fingerprints[rows], share)
+    counts, terms, keys = _gathered(parts, rows, lengths[rows])
+    return Sample(counts, terms, keys, labels[rows], fingerprints[rows], share, classes)
 
 
 def _distinct(

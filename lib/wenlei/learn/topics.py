@@ -93,7 +93,7 @@ def _cluster(vectors: sparse.csr_array, settings: FuzzySettings, k: int) -> np.n
     seeds = vectors[_spread_seeds(vectors, k, settings.seed)]
     # Always crisp and spherical: a user's m, which may collapse, is for the real rounds.
     crisp = FuzzySettings()
-    block = Block(vectors, np.zeros(vectors.shape[0], np.int32))
+    block = Block.of(vectors, np.zeros(vectors.shape[0]), classes=1)
     start = fuzzy.Centres(seeds, np.zeros(seeds.shape[0], np.int32))
     centres = fuzzy.fit(block, start, crisp, _ROUNDS).centres
     nearest = fuzzy.squared_distances(vectors, centres.vectors).argmin(axis=1)

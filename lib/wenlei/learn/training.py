@@ -1,7 +1,6 @@
-"""Fitting one classifier with settled settings: on Spark, or on the sample when tuning."""
+"""Fitting one classifier with settled settings: on an engine, or on the sample when tuning."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -27,18 +26,17 @@ class Trained(NamedTuple):
 def fit(
     sample: Block,
     blocks: Blocks,
-    classes: int,
     settings: TrainSettings,
     on_round: Callable[[], None] = lambda: None,
 ) -> Trained:
     """Learn from `blocks`. `sample` is some or all of their rows, and gives the start."""
     if settings.keep_similar < 1:
-        keep, alone = typical_rows(sample, classes, settings.keep_similar), blocks is sample
-        sample = sample.filtered(keep)
-        blocks = sample if alone else blocks.filtered(keep)
-    centres, clustering = fuzzy.one_centre_each(classes, sample.vectors.shape[1]), None
+        limits, is_all = _distance_limits(sample, settings.keep_similar), blocks is sample
+        sample = _typical_rows(sample, *limits)
+        blocks = sample if is_all else blocks.map(_typical_rows, *limits)
+    centres, clustering = fuzzy.one_centre_each(sample.classes, sample.vectors.shape[1]), None
     if settings.classifier == "fuzzy-bayes":
-        centres = bayes.first_sub_topics(sample, classes, settings)
+        centres = bayes.first_sub_topics(sample, settings)
         clustering = fuzzy.fit(sample, centres, settings, _SAMPLE_ROUNDS)
         if blocks is not sample:
             rounds = settings.iterations or _FUZZY_ROUNDS
@@ -64,20 +62,22 @@ def _blended(scorer: Scorer, other: Scorer, share: float | None) -> Scorer:
     )
 
 
-def typical_rows(sample: Block, classes: int, share: float) -> Callable[[Block], np.ndarray]:
-    """Xin's filter: a test that passes the `share` of each class that is nearest its centre."""
-    means = unit_rows(membership_matrix(sample.labels, classes) @ sample.vectors)
-    centres, limits = fuzzy.Centres(means, np.arange(classes)), np.full(classes, np.inf)
-    distances = _distances(sample, centres)
-    for label in np.unique(sample.labels):
-        limits[label] = np.quantile(distances[sample.labels == label], share, method="inverted_cdf")
-    return partial(_is_near, centres, limits)
+def _distance_limits(sample: Block, share: float) -> tuple[fuzzy.Centres, np.ndarray]:
+    """Each class's centre, and the distance from it within which this `share` of the class lies."""
+    means = unit_rows(membership_matrix(sample.class_numbers, sample.classes) @ sample.vectors)
+    centres = fuzzy.Centres(means, np.arange(sample.classes))
+    distances, limits = _distances(sample, centres), np.full(sample.classes, np.inf)
+    for label in np.unique(sample.class_numbers):
+        own = distances[sample.class_numbers == label]
+        limits[label] = np.quantile(own, share, method="inverted_cdf")
+    return centres, limits
+
+
+def _typical_rows(block: Block, centres: fuzzy.Centres, limits: np.ndarray) -> Block:
+    """Xin's filter: the documents that are near the centre of their class."""
+    return block.take(np.flatnonzero(_distances(block, centres) <= limits[block.class_numbers]))
 
 
 def _distances(block: Block, centres: fuzzy.Centres) -> np.ndarray:
     parts = (fuzzy.squared_distances(x, centres.of(label))[:, 0] for label, x in block.by_class())
     return np.concatenate([[], *parts])
-
-
-def _is_near(centres: fuzzy.Centres, limits: np.ndarray, block: Block) -> np.ndarray:
-    return _distances(block, centres) <= limits[block.labels]

@@ -1,23 +1,15 @@
-"""Settling the settings that the user left open: by rules first, then by trials."""
+"""Trying alternatives to the default settings on held-out documents."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from wenlei import defaults
 from wenlei.learn.validation import Trial, Validation
-from wenlei.settings import KINDS, SUB_TOPIC_SETTINGS, TrainSettings
+from wenlei.settings import TrainSettings
 from wenlei.threads import thread_map
 
-BAYES_FEATURES = 30_000
-LINEAR_FEATURES = 200_000
-
-_OWN_SETTINGS = {
-    "fuzzy-bayes": SUB_TOPIC_SETTINGS,
-    "linear": ("cost", "blend", "class_weights"),
-}
-# Terms times classes that the linear model may have by default.
-_LINEAR_CELLS = 60_000_000
 _TRIAL_ENTRIES = 3_000_000
 _TRIAL_CLASSES = 48
 _FEWEST_TO_TUNE_ON = 50
@@ -31,55 +23,6 @@ class Choice(NamedTuple):
     reason: str
 
 
-class CorpusSize(NamedTuple):
-    documents: int
-    entries: int
-    classes: int
-
-
-def with_term_defaults(asked: TrainSettings) -> TrainSettings:
-    """What must be known before counting. A setting of one classifier asks for that one."""
-    if asked.classifier == "auto":
-        meant = (name for name, own in _OWN_SETTINGS.items() if _given(asked, own))
-        asked = asked.replace(classifier=next(meant, "auto"))
-    if asked.classifier in ("bayes", "fuzzy-bayes") or asked.pos:
-        return asked.with_paper_defaults()
-    return asked.defaulting(kinds=KINDS, stopwords="none")
-
-
-def unused(asked: TrainSettings, classifier: str) -> list[str]:
-    """The flags that were given and have no effect."""
-    names = [name for other, own in _OWN_SETTINGS.items() if other != classifier for name in own]
-    names += ["pos_tags"] * (not asked.pos) + ["frequency_cap"] * (not asked.frequency_factor)
-    names += ["df_split", "min_ig"] * (asked.selector != "hybrid")
-    return ["--" + name.replace("_", "-") for name in _given(asked, names)]
-
-
-def _given(asked: TrainSettings, names: Sequence[str]) -> list[str]:
-    return [name for name in names if getattr(asked, name) != getattr(TrainSettings, name)]
-
-
-def with_defaults(asked: TrainSettings, size: CorpusSize) -> TrainSettings:
-    """Every open setting, by rule. `auto` starts from the linear model."""
-    settings = with_term_defaults(asked)
-    # In a small corpus even a term seen once helps; in a large one it only costs time.
-    bayes = settings.classifier in ("bayes", "fuzzy-bayes")
-    in_large = 3 if bayes else 5
-    min_df = 1 if size.entries < 2_000_000 else 2 if size.entries < 10_000_000 else in_large
-    short = size.entries < 250 * size.documents
-    settings = settings.defaulting(
-        character_weight=1.0 if short else 0.5,
-        pair_weight=1.4 if short else 0.7,
-        min_df=1 if asked.df_split or asked.min_ig is not None else min_df,
-    )
-    if bayes:
-        return settings.defaulting(features=BAYES_FEATURES, idf="xin")
-    features = min(LINEAR_FEATURES, max(_LINEAR_CELLS // size.classes, BAYES_FEATURES))
-    return settings.replace(classifier="linear").defaulting(
-        features=features, idf="smooth", cost=0.7, blend=0.0, class_weights="balanced"
-    )
-
-
 def tune(
     asked: TrainSettings, start: TrainSettings, validation: Validation | None
 ) -> tuple[TrainSettings, list[Choice]]:
@@ -89,26 +32,25 @@ def tune(
     if validation is None or len(validation.held_labels) < _FEWEST_TO_TUNE_ON:
         why = "the defaults stand: there are too few held-out documents to choose by"
         return start, [Choice("classifier", start.classifier, why)]
-    stand_in = validation.smaller(_TRIAL_ENTRIES, _TRIAL_CLASSES)
+    subsample = validation.smaller(_TRIAL_ENTRIES, _TRIAL_CLASSES)
     alternatives = list(_alternatives(asked, start))
     # Terms were ranked on all training rows. That would flatter a short list of them in a trial
     # on fewer rows, where it is the only way to learn from the others.
-    if asked.features is None and stand_in is validation:
+    if asked.features is None and subsample is validation:
         alternatives.append({"features": max(len(validation.vocabulary) // 4, 1)})
-    settings, reasons = _try(start, alternatives, stand_in) if alternatives else (start, {})
-    if asked.features is None and stand_in is not validation:
+    settings, reasons = _try(start, alternatives, subsample) if alternatives else (start, {})
+    if asked.features is None and subsample is not validation:
         reasons["features"] = "the usual budget for a corpus of this size"
     if settings.classifier != "linear":
-        reasons = {k: why for k, why in reasons.items() if k not in _OWN_SETTINGS["linear"]}
+        own = defaults.CLASSIFIER_SETTINGS["linear"]
+        reasons = {k: why for k, why in reasons.items() if k not in own}
     return settings, [Choice(name, getattr(settings, name), why) for name, why in reasons.items()]
 
 
 def _alternatives(asked: TrainSettings, start: TrainSettings) -> Iterator[dict[str, Any]]:
     """Changes to `start`. The first key names the choice."""
-    if with_term_defaults(asked).classifier == "auto":
-        bayes = asked.replace(classifier="fuzzy-bayes").defaulting(
-            features=BAYES_FEATURES, idf="xin"
-        )
+    if defaults.for_counting(asked).classifier == "auto":
+        bayes = defaults.for_bayes(asked)
         yield {"classifier": "fuzzy-bayes", "features": bayes.features, "idf": bayes.idf}
     if asked.kinds is None and not asked.pos:
         yield {"kinds": ("words", "title")}
@@ -150,7 +92,10 @@ def _try(
 
 
 def _gains(trial: Trial, other: Trial) -> np.ndarray:
-    """Each document's fall in Brier loss. Half its weight is its own, half its class's share."""
+    """Each document's fall in Brier loss, weighted so that small classes count too.
+
+    Their mean is halfway between the micro average and the macro average.
+    """
     sizes = np.bincount(trial.labels)
     per_class = len(trial.labels) / np.count_nonzero(sizes) / sizes[trial.labels]
     return (other.losses - trial.losses) * (1 + per_class) / 2

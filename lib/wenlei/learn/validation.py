@@ -24,7 +24,7 @@ class Trial(NamedTuple):
     confidence: np.ndarray
     losses: np.ndarray
     scale: calibration.Scale
-    unknown_term_rate: float
+    unknown_term_rate: float | None = None
 
     @property
     def right(self) -> np.ndarray:
@@ -44,8 +44,8 @@ class Validation(NamedTuple):
     held_labels: np.ndarray
 
     @staticmethod
-    def of(sample: Sample, held: np.ndarray, vocabulary: Vocabulary, classes: int) -> "Validation":
-        columns = vocabulary.table.find(sample.keys)
+    def of(sample: Sample, held: np.ndarray, vocabulary: Vocabulary) -> "Validation":
+        columns, classes = vocabulary.table.find(sample.keys), sample.classes
         train_rows = np.flatnonzero(~held)
         held_rows = _thinned(np.flatnonzero(held), _MOST_SCORES / classes / held.sum())
         stopped = vocabulary.table.find(stop_keys(builtin_stop_words()))
@@ -57,7 +57,7 @@ class Validation(NamedTuple):
         )
 
     def smaller(self, most_entries: int, most_classes: int) -> "Validation":
-        """A stand-in that is quick to fit: some of the classes, and some of their training rows."""
+        """A subsample that is quick to fit: some classes, and some of their training rows."""
         classes = _thinned(np.arange(self.classes), most_classes / self.classes)
         train, held = (
             np.flatnonzero(np.isin(x, classes)) for x in (self.train_labels, self.held_labels)
@@ -92,20 +92,21 @@ class Validation(NamedTuple):
             vocabulary = vocabulary.take(rows)
             train, held = train.take(columns=columns), held.take(columns=columns)
         weighting = vocabulary.weighting(settings)
-        block = Block(weighting.vectors(train), self.train_labels)
-        scorer = training.fit(block, block, self.classes, settings).scorer
-        scores, answered = scorer.scores(weighting.vectors(held)), np.diff(held.offsets) > 0
-        scale = calibration.fit(scores[answered], self.held_labels[answered], self.train_labels)
-        shares = scale.probabilities(scores)
-        own = shares[np.arange(len(shares)), self.held_labels]
-        return Trial(
-            self.held_labels,
-            np.where(answered, scores.argmax(axis=1), -1),
-            shares.max(axis=1),
-            np.square(shares).sum(axis=1) - 2 * own + 1,
-            scale,
-            1 - float(vocabulary.known_words(held).sum() / max(held.words.sum(), 1)),
-        )
+        train_block = Block.of(weighting.vectors(train), self.train_labels, self.classes)
+        held_block = Block.of(weighting.vectors(held), self.held_labels, self.classes)
+        unknown = 1 - float(vocabulary.known_words(held).sum() / max(held.words.sum(), 1))
+        return fit_and_test(train_block, held_block, settings)._replace(unknown_term_rate=unknown)
+
+
+def fit_and_test(train: Block, held: Block, settings: TrainSettings) -> Trial:
+    """Fit on `train`, then calibrate and measure on `held`."""
+    scores = training.fit(train, train, settings).scorer.scores(held.vectors)
+    labels, answered = held.class_numbers, np.diff(held.vectors.indptr) > 0
+    scale = calibration.fit(scores[answered], labels[answered], train.class_numbers)
+    shares = scale.probabilities(scores)
+    brier_losses = np.square(shares).sum(axis=1) - 2 * shares[np.arange(len(shares)), labels] + 1
+    predictions = np.where(answered, scores.argmax(axis=1), -1)
+    return Trial(labels, predictions, shares.max(axis=1), brier_losses, scale)
 
 
 def _thinned(rows: np.ndarray, share: float) -> np.ndarray:

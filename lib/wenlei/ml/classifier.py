@@ -7,24 +7,27 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql.types import DoubleType, StructField
 
+from wenlei import defaults
 from wenlei.errors import InputError
-from wenlei.learn import calibration, training, tuning
+from wenlei.learn import training
 from wenlei.learn.blocks import Block, unit_rows
 from wenlei.learn.calibration import Scale
 from wenlei.learn.scorer import Scorer
+from wenlei.learn.validation import fit_and_test
 from wenlei.ml.columns import append_computed, label_column, vector_field
 from wenlei.ml.params import Declared, settings_of
-from wenlei.ml.stage import Fitted, Learner, State, Tables
+from wenlei.ml.stage import Fitted, Learner, State
 from wenlei.ml.vector_corpus import VectorCorpus
 from wenlei.ml.vectors import (
     dense_vectors,
-    sparse_vectors,
     stored_matrix,
     to_features,
     vector_parts,
 )
+from wenlei.model import layout
+from wenlei.model.layout import Tables
 from wenlei.settings import MOST_CLASSES, ClassifierSettings, TrainSettings
-from wenlei.steps.train import check_classes
+from wenlei.steps.select import check_classes
 
 # Two numbers are fitted, so more would only cost memory.
 _CALIBRATION_ROWS = 2000
@@ -54,17 +57,17 @@ class Classifier(_Params, Learner):
         label, numeric = label_column(self, dataset)
         if not numeric:
             raise InputError(_NEED_NUMBERS)
-        label = label.cast("double").cast("string")
+        label = label.cast("double")
         with VectorCorpus(self, dataset, "featuresCol", label, asked.seed) as corpus:
             check_classes(corpus, asked)
             corpus.classes = _up_to_largest(corpus.classes)
-            settings, classes = tuning.with_defaults(asked, corpus.size), len(corpus.classes)
+            settings = defaults.for_training(asked, corpus.size)
             sample = corpus.sample(settings.sample_size)
             start = corpus.unit_sample(sample)
             with corpus.rows(unit=True) as blocks:
-                scorer = training.fit(start, blocks, classes, settings).scorer
+                scorer = training.fit(start, blocks, settings).scorer
         held = sample.held_out(0, settings.validation)
-        return ClassifierModel._of((scorer, _scale(start, held, classes, settings)))
+        return ClassifierModel._of((scorer, _scale(start, held, settings)))
 
 
 class ClassifierModel(_Params, Fitted):
@@ -86,18 +89,15 @@ class ClassifierModel(_Params, Fitted):
 
     def _state(self) -> State:
         scorer, scale = self._learned
-        columns = [
-            sparse_vectors(scorer.table),
-            scorer.floors,
-            scorer.biases,
-            scorer.component_class,
-        ]
-        components = pa.table(columns, ["weights", "floor", "bias", "class"])
-        return {"components": components}, {"scale": scale._asdict()}
+        manifest = {"scale": scale._asdict(), "features": scorer.table.shape[1]}
+        return layout.scorer_tables(scorer), manifest
 
     def _restore(self, tables: Tables, manifest: dict[str, Any]) -> None:
-        weights, *numbers = tables["components"].columns
-        scorer = Scorer(stored_matrix(weights), *(each.to_numpy() for each in numbers))
+        if "weights" in tables:
+            scorer = layout.stored_scorer(tables, manifest["features"])
+        else:  # Format 1 has each component's weights as one vector.
+            weights, *numbers = tables["components"].columns
+            scorer = Scorer(stored_matrix(weights), *(each.to_numpy() for each in numbers))
         self._learned = scorer, Scale(**manifest["scale"])
 
 
@@ -106,17 +106,15 @@ def _up_to_largest(labels: list[str]) -> list[str]:
     numbers = [float(label) for label in labels]
     if not all(number.is_integer() and 0 <= number < MOST_CLASSES for number in numbers):
         raise InputError(_NEED_NUMBERS)
-    return [str(float(number)) for number in range(int(max(numbers)) + 1)]
+    return [str(number) for number in range(int(max(numbers)) + 1)]
 
 
-def _scale(sample: Block, held: np.ndarray, classes: int, settings: TrainSettings) -> Scale:
-    """Judged on the `held` rows, by a model of the sample's other rows."""
-    rest = sample.take(np.flatnonzero(~held))
-    if not held.any() or len(np.unique(rest.labels)) < 2:
+def _scale(sample: Block, held: np.ndarray | None, settings: TrainSettings) -> Scale:
+    """Fitted on the `held` rows, by a model of the sample's other rows."""
+    if held is None:
         return Scale()
-    judged = sample.take(np.flatnonzero(held)[:: held.sum() // _CALIBRATION_ROWS + 1])
-    scores = training.fit(rest, rest, classes, settings).scorer.scores(judged.vectors)
-    return calibration.fit(scores, judged.labels, rest.labels)
+    judged = np.flatnonzero(held)[:: held.sum() // _CALIBRATION_ROWS + 1]
+    return fit_and_test(sample.take(np.flatnonzero(~held)), sample.take(judged), settings).scale
 
 
 def _classified(state: tuple[Scorer, Scale], *parts: pa.Array) -> dict[str, pa.Array]:

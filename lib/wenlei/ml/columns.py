@@ -23,7 +23,6 @@ from pyspark.sql.types import (
 )
 
 from wenlei.errors import InputError
-from wenlei.spark import cells
 from wenlei.spark.names import column_named
 
 Work = Callable[..., Mapping[str, pa.Array]]
@@ -66,7 +65,7 @@ def text_column(stage: Params, dataset: DataFrame, param: str) -> Column:
 
 
 def label_column(stage: Params, dataset: DataFrame) -> tuple[Column, bool]:
-    """The labels as strings, null where there is none, and whether they were numbers."""
+    """The labels, and whether they are numbers."""
     column, field = input_column(stage, dataset, "labelCol")
     kind = field.dataType
     if isinstance(kind, ArrayType | VectorUDT):
@@ -76,7 +75,7 @@ def label_column(stage: Params, dataset: DataFrame) -> tuple[Column, bool]:
         )
     if isinstance(kind, MapType | StructType):
         raise wrong_type("labelCol", field, "strings or numbers")
-    return cells.trimmed(cells.as_text(column, kind)), isinstance(kind, NumericType)
+    return column, isinstance(kind, NumericType)
 
 
 def vector_field(name: str, width: int) -> StructField:

@@ -11,7 +11,7 @@ from scipy import sparse
 from wenlei.learn.blocks import unit_rows
 from wenlei.ml.columns import append_computed, vector_field
 from wenlei.ml.params import Declared, settings_of
-from wenlei.ml.stage import Fitted, Learner, State, Tables
+from wenlei.ml.stage import Fitted, Learner, StageProgress, State
 from wenlei.ml.vector_corpus import VectorCorpus
 from wenlei.ml.vectors import (
     dense_vectors,
@@ -20,9 +20,9 @@ from wenlei.ml.vectors import (
     to_features,
     vector_parts,
 )
+from wenlei.model.layout import Tables
 from wenlei.settings import FuzzySettings
 from wenlei.steps.cluster import fit_topics, topic_sample, topic_shares
-from wenlei.steps.progress import Progress
 
 
 class _Params(Declared):
@@ -44,7 +44,9 @@ class FuzzyCMeans(_Params, Learner):
             corpus.rows(unit=True) as blocks,
         ):
             sample = corpus.unit_sample(topic_sample(corpus, settings))
-            return FuzzyCMeansModel._of(fit_topics(sample.vectors, blocks, settings, Progress()))
+            return FuzzyCMeansModel._of(
+                fit_topics(sample.vectors, blocks, settings, StageProgress())
+            )
 
 
 class FuzzyCMeansModel(_Params, Fitted):

@@ -1,20 +1,31 @@
 """Text to tokens."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar
 
+import numpy as np
+import pyarrow as pa
 from pyspark.ml import Transformer
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import DataFrame
+from pyspark.sql import types as T
 
 from wenlei.config import setting
+from wenlei.defaults import with_paper_defaults
 from wenlei.errors import InputError
 from wenlei.features.featurizer import Featurizer
+from wenlei.features.occurrences import spell
+from wenlei.features.stopwords import stop_keys
 from wenlei.ml.columns import append, text_column
 from wenlei.ml.params import settings_of
-from wenlei.ml.stage import State, Tables
+from wenlei.ml.stage import State
 from wenlei.ml.word_lists import WithWordLists
-from wenlei.settings import TextSettings
-from wenlei.spark import segmenting
+from wenlei.model.layout import Tables
+from wenlei.settings import TextSettings, TokenSettings
+from wenlei.spark.udfs import pandas_udf
+from wenlei.steps.segment import segment
+from wenlei.text.codepoints import encode
 from wenlei.text.rules import TEXT_RULES, stored_rules
 
 
@@ -39,25 +50,27 @@ class Segmenter(WithWordLists, Transformer):
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
         settings, text = _Settings.of(self._values()), text_column(self, dataset, "inputCol")
-        tokens = self._raw(text, settings) if settings.raw else self._words(text, settings)
-        return append(self, dataset, [("outputCol", tokens, None)])
-
-    def _words(self, text: Column, settings: _Settings) -> Column:
-        settings = settings.with_paper_defaults()
-        featurizer = Featurizer.of(
-            settings, self._entries(normalise=True), text_rules=self._text_rules
+        cut = self._raw(settings) if settings.raw else self._words(settings)
+        given = T.StructType().add("text", T.StringType())
+        returned = T.StructType().add("tokens", T.ArrayType(T.StringType()))
+        result = pandas_udf(
+            lambda batch: pa.record_batch({"tokens": cut(batch["text"])}), given, returned, [text]
         )
-        return segmenting.terms(text, featurizer, self._stop_words(settings.stopwords))
+        return append(self, dataset, [("outputCol", result["tokens"], None)])
 
-    def _raw(self, text: Column, settings: _Settings) -> Column:
+    def _words(self, settings: _Settings) -> Callable[[pa.Array], pa.Array]:
+        settings = with_paper_defaults(settings)
+        entries, stop_words = self._entries(normalise=True), self._stop_words(settings.stopwords)
+        featurizer = Featurizer.of(settings, entries, text_rules=self._text_rules)
+        return partial(_terms, featurizer, stop_keys(stop_words))
+
+    def _raw(self, settings: _Settings) -> Callable[[pa.Array], pa.Array]:
         if settings.stopwords not in (None, "none"):
             raise InputError("raw tokens keep their stop words. Unset raw or stopwords.")
-        entries = self._entries(normalise=False)
+        entries, rules = self._entries(normalise=False), self._text_rules
         strip_html = settings.strip_html and self.isSet("stripHtml")
-        rules = self._text_rules
-        if settings.pos:
-            return segmenting.tagged_tokens(text, entries, settings.pos_tags, strip_html, rules)[0]
-        return segmenting.tokens(text, entries, strip_html, rules)
+        raw = TokenSettings(pos=settings.pos, pos_tags=settings.pos_tags, strip_html=strip_html)
+        return lambda texts: segment(texts, entries, raw, rules)["tokens"]
 
     def _state(self) -> State:
         tables, manifest = super()._state()
@@ -66,3 +79,14 @@ class Segmenter(WithWordLists, Transformer):
     def _restore(self, tables: Tables, manifest: dict[str, Any]) -> None:
         super()._restore(tables, manifest)
         self._text_rules = stored_rules(manifest)
+
+
+def _terms(featurizer: Featurizer, stopped: np.ndarray, texts: pa.Array) -> pa.Array:
+    """The terms that training would count, in the order of the text."""
+    lists = [pa.array([], pa.list_(pa.string()))]
+    for documents, found in featurizer.scan(pa.nulls(len(texts), pa.string()), texts):
+        kept = np.flatnonzero(~np.isin(found.keys, stopped))
+        spelled = encode(*spell(documents.texts.codes, found.spans[kept]))
+        offsets = np.searchsorted(kept, found.offsets).astype(np.int32)
+        lists.append(pa.ListArray.from_arrays(offsets, spelled))
+    return pa.concat_arrays(lists)

@@ -5,9 +5,9 @@ from typing import Any, ClassVar
 import numpy as np
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
 from scipy import sparse
 
+from wenlei.corpus.cleaning import Cleaner
 from wenlei.features.counts import TermCounts, tally
 from wenlei.features.featurizer import Counted
 from wenlei.features.keys import KeyTable
@@ -15,13 +15,15 @@ from wenlei.features.occurrences import keys_of
 from wenlei.features.vocabulary import Vocabulary
 from wenlei.ml.columns import append_computed, input_column, label_column, vector_field, wrong_type
 from wenlei.ml.params import Declared, settings_of
-from wenlei.ml.stage import Fitted, Learner, State, Tables
+from wenlei.ml.stage import Fitted, Learner, State
 from wenlei.ml.vectors import lengths_of, sparse_vectors
+from wenlei.model import layout
+from wenlei.model.layout import Tables
+from wenlei.selection.filters import TermFilter
 from wenlei.settings import SelectionSettings, SelectSettings
-from wenlei.spark.counts import TermFilter, term_table
-from wenlei.spark.selection import require_terms, select
+from wenlei.spark.rows import SparkRows
 from wenlei.steps.count import Corpus
-from wenlei.steps.train import check_classes
+from wenlei.steps.select import check_classes, term_table
 from wenlei.text.codepoints import decode
 
 
@@ -45,12 +47,13 @@ class TermSelector(_Params, Learner):
 
     def _learn(self, dataset: DataFrame) -> "TermSelectorModel":
         settings = SelectSettings.of(self._values())
-        columns = F.lit(""), label_column(self, dataset)[0], self._tokens(dataset)
-        documents = dataset.select(*columns).toDF("id", "label", "tokens")
-        with Corpus(documents.where("label is not null"), _TokenCounter) as corpus:
+        columns = label_column(self, dataset)[0], self._tokens(dataset)
+        frame = dataset.select(*columns).toDF("label", "tokens")
+        rows = SparkRows(frame, Cleaner(needs_labels=True, keep_blank=True))
+        with Corpus(rows, _TokenCounter) as corpus:
             check_classes(corpus, settings)
-            table = term_table(corpus, TermFilter.of(settings, ())._replace(lone_ids=False))
-            return TermSelectorModel._of(require_terms(select(table, settings)).vocabulary)
+            table = term_table(corpus, TermFilter.of(settings, ())._replace(keep_ids=False))
+            return TermSelectorModel._of(table.select(settings).required().vocabulary)
 
 
 class TermSelectorModel(_Params, Fitted):
@@ -73,19 +76,12 @@ class TermSelectorModel(_Params, Fitted):
         return vocabulary_state(self._learned)
 
     def _restore(self, tables: Tables, manifest: dict[str, Any]) -> None:
-        self._learned = stored_vocabulary(tables, manifest)
+        self._learned = layout.stored_vocabulary(tables, manifest["documents"], manifest["classes"])
 
 
 def vocabulary_state(vocabulary: Vocabulary) -> State:
-    columns = [vocabulary.terms, vocabulary.doc_freq, vocabulary.occurrences]
     sizes = {"documents": int(vocabulary.documents), "classes": vocabulary.classes}
-    return {"terms": pa.table(columns, ["term", "doc_freq", "occurrences"])}, sizes
-
-
-def stored_vocabulary(tables: Tables, manifest: dict[str, Any]) -> Vocabulary:
-    terms, *counts = (column.combine_chunks() for column in tables["terms"].columns)
-    doc_freq, occurrences = map(np.asarray, counts)
-    return Vocabulary(terms, doc_freq, occurrences, manifest["documents"], manifest["classes"])
+    return layout.vocabulary_tables(vocabulary), sizes
 
 
 class _TokenCounter:

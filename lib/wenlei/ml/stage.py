@@ -1,8 +1,8 @@
 """What all stages share: Params, saving and loading, and the step from estimator to model."""
 
+import warnings
 from typing import Any, ClassVar, Self
 
-import pyarrow as pa
 from pyspark.ml import Estimator, Model
 from pyspark.ml.util import DefaultParamsReader, DefaultParamsWriter, MLReadable, MLWritable
 from pyspark.sql import DataFrame, SparkSession
@@ -11,8 +11,9 @@ from wenlei import storage
 from wenlei.errors import InputError
 from wenlei.ml.params import Declared, naming_params
 from wenlei.model import versions
+from wenlei.model.layout import Tables
+from wenlei.progress import Progress
 
-Tables = dict[str, pa.Table]
 State = tuple[Tables, dict[str, Any]]
 
 
@@ -60,6 +61,13 @@ class Learner(Stage, Estimator):
 
     def _learn(self, dataset: DataFrame) -> Fitted:
         raise NotImplementedError
+
+
+class StageProgress(Progress):
+    """A stage has no run record, so its warnings are Python's."""
+
+    def warn(self, message: str) -> None:
+        warnings.warn(message, stacklevel=2)
 
 
 def reach_hadoop() -> None:

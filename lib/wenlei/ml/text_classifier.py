@@ -12,19 +12,20 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import DoubleType, StructField
 
+from wenlei import defaults
+from wenlei.corpus.cleaning import Cleaner
 from wenlei.features.featurizer import Counter, Featurizer
-from wenlei.learn import tuning
 from wenlei.ml.columns import append_computed, has_strings, label_column, text_column, vector_field
 from wenlei.ml.params import Declared, camel, naming_params, settings_of
-from wenlei.ml.stage import Fitted, Learner, State, Tables, reach_hadoop
+from wenlei.ml.stage import Fitted, Learner, StageProgress, State, reach_hadoop
 from wenlei.ml.vectors import dense_vectors
 from wenlei.ml.word_lists import WithWordLists
 from wenlei.model import answers, layout, versions
+from wenlei.model.layout import Tables
 from wenlei.model.model import Model, lacks_titles
 from wenlei.settings import AnswerSettings, TrainSettings
-from wenlei.spark.cells import is_blank
+from wenlei.spark.rows import SparkRows
 from wenlei.steps.count import Corpus
-from wenlei.steps.progress import Progress
 from wenlei.steps.train import train
 
 
@@ -68,18 +69,15 @@ class TextClassifier(_Params, WithWordLists, Learner):
 
     def _learn(self, dataset: DataFrame) -> "TextClassifierModel":
         asked = TrainSettings.of(self._values())
-        counting = tuning.with_term_defaults(asked)
+        counting = defaults.for_counting(asked)
         featurizer = Featurizer.of(counting, self._entries(normalise=True))
         stop_words = self._stop_words(counting.stopwords)
         label, numeric = label_column(self, dataset)
-        documents = (
-            dataset.select(F.lit(""), label, *self._title_and_text(dataset))
-            .toDF("id", "label", "title", "text")
-            .where("label is not null")
-            .where(~(is_blank(F.col("text")) & is_blank(F.col("title"))))
-        )
-        with Corpus(documents, partial(Counter, featurizer, asked.seed)) as corpus:
-            model = train(corpus, featurizer, stop_words, asked, Progress())
+        frame = dataset.select(label, *self._title_and_text(dataset)).toDF("label", "title", "text")
+        rows = SparkRows(frame, Cleaner(needs_labels=True))
+        with Corpus(rows, partial(Counter, featurizer, asked.seed)) as corpus:
+            model = train(corpus, featurizer, stop_words, asked, StageProgress())
+        model.facts["rows"] = corpus.row_counts.as_record()
         model.facts["columns"] = {
             "id": None,
             "label": self.getOrDefault("labelCol"),
@@ -106,7 +104,7 @@ class TextClassifierModel(_Params, Fitted):
 
     @property
     def facts(self) -> dict[str, Any]:
-        """The metrics on held-out documents, and the choices that training made."""
+        """The metrics on held-out documents, training's choices, and the rows that it left out."""
         return self._learned.model.facts
 
     @classmethod

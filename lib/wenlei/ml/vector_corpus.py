@@ -1,5 +1,6 @@
 """A column of vectors as a `Corpus`, which persists, samples and deals out its rows."""
 
+from contextlib import AbstractContextManager
 from functools import partial
 
 import numpy as np
@@ -9,14 +10,15 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from scipy import sparse
 
+from wenlei.corpus.cleaning import Cleaner
 from wenlei.errors import InputError
 from wenlei.features.counts import TermCounts
 from wenlei.features.featurizer import Counted
 from wenlei.features.occurrences import fingerprints
-from wenlei.learn.blocks import Block, unit_rows
+from wenlei.learn.blocks import Block, Blocks, unit_rows
 from wenlei.learn.sampling import Sample
 from wenlei.ml.vectors import PARTS, to_features, vector_parts, vector_width
-from wenlei.spark.iteration import SparkBlocks
+from wenlei.spark.rows import SparkRows
 from wenlei.steps.count import Corpus, CountedBlock
 
 
@@ -31,22 +33,21 @@ class VectorCorpus(Corpus):
     ) -> None:
         parts = vector_parts(stage, dataset, param)
         self.width = vector_width(stage, dataset, param)
-        nothing = F.lit(None).cast("string")
-        rows = dataset.select(nothing, nothing if label is None else label, *parts)
-        usable = "`values` is not null" + ("" if label is None else " and label is not null")
-        rows = rows.toDF("id", "label", *PARTS).where(usable)
+        frame = dataset.select(F.lit(None).cast("string") if label is None else label, *parts)
+        frame = frame.toDF("label", *PARTS).where("`values` is not null")
+        rows = SparkRows(frame, Cleaner(needs_labels=label is not None, keep_blank=True))
         super().__init__(rows, partial(_VectorCounter, self.width, seed))
         if not self.entries:
             self.__exit__()
             raise InputError("There is nothing to learn from: no rows, or only empty vectors.")
 
-    def rows(self, unit: bool) -> SparkBlocks:
+    def rows(self, unit: bool) -> AbstractContextManager[Blocks]:
         """The vectors as given, or at unit length."""
-        return SparkBlocks(self.blocks().map(partial(_block, self.width, self.numbers, unit)))
+        return self.blocks.persist(_block, self.width, self.classes, unit)
 
     def unit_sample(self, sample: Sample) -> Block:
         matrix = _matrix(sample.counts.take(columns=sample.keys), self.width)
-        return Block(unit_rows(matrix), sample.labels)
+        return Block.of(unit_rows(matrix), sample.labels, sample.classes)
 
 
 class _VectorCounter:
@@ -76,8 +77,7 @@ def _matrix(counts: TermCounts, width: int) -> sparse.csr_array:
     return sparse.csr_array(parts, shape=(counts.rows, width))
 
 
-def _block(width: int, numbers: dict[str | None, int], unit: bool, block: CountedBlock) -> Block:
-    labels = block.classes(numbers)
-    matrix = _matrix(block.counted.counts, width)
-    whole = Block(unit_rows(matrix) if unit else matrix, labels)
-    return whole.take(np.argsort(labels, kind="stable"))
+def _block(block: CountedBlock, width: int, classes: list[str], unit: bool) -> Block:
+    matrix = _matrix(block.counts, width)
+    whole = Block(unit_rows(matrix) if unit else matrix, block.labels_of(classes))
+    return whole.take(np.argsort(whole.class_numbers, kind="stable"))

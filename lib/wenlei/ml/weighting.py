@@ -14,10 +14,12 @@ from wenlei.features.weights import Weighting
 from wenlei.learn.blocks import Block
 from wenlei.ml.columns import append_computed, label_column, vector_field
 from wenlei.ml.params import Declared, settings_of
-from wenlei.ml.selector import stored_vocabulary, vocabulary_state
-from wenlei.ml.stage import Fitted, Learner, State, Tables
+from wenlei.ml.selector import vocabulary_state
+from wenlei.ml.stage import Fitted, Learner, State
 from wenlei.ml.vector_corpus import VectorCorpus
 from wenlei.ml.vectors import sparse_vectors, to_features, vector_parts
+from wenlei.model import layout
+from wenlei.model.layout import Tables
 from wenlei.settings import WeightSettings
 
 
@@ -39,8 +41,11 @@ class TermWeighting(_Params, Learner):
     def _learn(self, dataset: DataFrame) -> "TermWeightingModel":
         by_class = self.getOrDefault("frequencyFactor") and self.getOrDefault("labelCol")
         label = label_column(self, dataset)[0] if by_class else None
-        with VectorCorpus(self, dataset, "inputCol", label) as corpus:
-            doc_freq, occurrences = corpus.rows(unit=False).aggregate(_frequencies, None)
+        with (
+            VectorCorpus(self, dataset, "inputCol", label) as corpus,
+            corpus.rows(unit=False) as blocks,
+        ):
+            doc_freq, occurrences = blocks.aggregate(_frequencies)
         # The frequency factor divides by the occurrences, and new rows may hold any column.
         counts = doc_freq, np.maximum(occurrences, 1)
         unnamed = pa.nulls(corpus.width, pa.string())
@@ -66,7 +71,7 @@ class TermWeightingModel(_Params, Fitted):
         return vocabulary_state(self._learned)
 
     def _restore(self, tables: Tables, manifest: dict[str, Any]) -> None:
-        self._learned = stored_vocabulary(tables, manifest)
+        self._learned = layout.stored_vocabulary(tables, manifest["documents"], manifest["classes"])
 
 
 def _counts(matrix: sparse.csr_array) -> TermCounts:
@@ -77,7 +82,7 @@ def _counts(matrix: sparse.csr_array) -> TermCounts:
     return TermCounts(matrix.indptr, matrix.indices, counts, np.zeros_like(counts), lengths)
 
 
-def _frequencies(block: Block, _: None) -> np.ndarray:
+def _frequencies(block: Block) -> np.ndarray:
     counts, width = _counts(block.vectors), block.vectors.shape[1]
     sums = [np.bincount(counts.columns, weights, width) for weights in (None, counts.counts)]
     return np.array(sums, np.int64)

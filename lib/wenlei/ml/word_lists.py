@@ -4,7 +4,8 @@ from typing import Any
 
 from wenlei.features.featurizer import normalised_entries
 from wenlei.features.stopwords import chosen_stop_words
-from wenlei.ml.stage import Stage, State, Tables, reach_hadoop
+from wenlei.ml.stage import Stage, State, reach_hadoop
+from wenlei.model.layout import Tables
 from wenlei.segmenter.segmenter import warn_of_unusable
 from wenlei.storage import Location
 from wenlei.text.decoding import to_text

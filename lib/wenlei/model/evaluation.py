@@ -46,20 +46,18 @@ class Evaluation:
             )
             wrong = np.flatnonzero(answered & ~right)
             wrong = wrong[np.argsort(-confidence[wrong], kind="stable")[:_MISTAKES]]
-            self._note(_mistakes(batch[rows].take(wrong), predictions[wrong], confidence[wrong]))
+            found = _mistakes(batch[rows].take(wrong), predictions[wrong], confidence[wrong])
+            self.mistakes = _most_confident(self.mistakes + found)
             every_prediction += predictions.tolist()
         return every_prediction
 
-    def merge(self, other: "Evaluation") -> "Evaluation":
-        self.confusion += other.confusion
-        self.histogram = self.histogram + other.histogram
-        self.counts += other.counts
-        self._note(other.mistakes)
-        return self
-
-    def _note(self, mistakes: list[dict[str, Any]]) -> None:
-        every = sorted(self.mistakes + mistakes, key=lambda m: (-m["confidence"], str(m["id"])))
-        self.mistakes = every[:_MISTAKES]
+    def __add__(self, other: "Evaluation") -> "Evaluation":
+        return Evaluation(
+            self.confusion + other.confusion,
+            self.histogram + other.histogram,
+            self.counts + other.counts,
+            _most_confident(self.mistakes + other.mistakes),
+        )
 
     def facts(self, model: Model) -> dict[str, Any]:
         """The parts of a run record."""
@@ -86,6 +84,10 @@ def term_drift(model: Model, words: int, known_words: int) -> dict[str, Any]:
         "unknown_term_rate": 1 - known_words / words if words else None,
         "training_unknown_term_rate": model.calibration.unknown_term_rate,
     }
+
+
+def _most_confident(mistakes: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    return sorted(mistakes, key=lambda each: (-each["confidence"], str(each["id"])))[:_MISTAKES]
 
 
 def _mistakes(

@@ -1,4 +1,4 @@
-"""A model as Parquet tables and a manifest. `docs/model.md` describes them."""
+"""A model, or a part of one, as Parquet tables and a manifest. See `docs/model.md`."""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ from scipy import sparse
 
 from wenlei.features.featurizer import Featurizer
 from wenlei.features.vocabulary import Vocabulary
+from wenlei.learn.calibration import Scale
 from wenlei.learn.scorer import Scorer
 from wenlei.model.model import Calibration, Model, Seen
 from wenlei.settings import TrainSettings
@@ -18,27 +19,17 @@ from wenlei.text.rules import stored_rules
 _DICTIONARY = pa.schema([("word", pa.string()), ("freq", pa.int64()), ("tag", pa.string())])
 
 
-def to_stored(model: Model) -> tuple[dict[str, pa.Table], dict[str, Any]]:
-    vocabulary, scorer, featurizer = model.vocabulary, model.scorer, model.featurizer
-    columns: dict[str, dict[str, Any]] = {
-        "terms": {
-            "term": vocabulary.terms,
-            "doc_freq": vocabulary.doc_freq,
-            "occurrences": vocabulary.occurrences,
-        },
-        "components": {
-            "class": scorer.component_class.astype(np.int32),
-            "documents": model.masses,
-            "bias": scorer.biases,
-            "floor": scorer.floors,
-            "weights": np.diff(scorer.table.indptr).astype(np.int32),
-        },
-        "weights": {"term": scorer.table.indices.astype(np.int32), "weight": scorer.table.data},
-        "stop_words": {"word": pa.array(model.stop_words, pa.string())},
-        "folding": {"source": featurizer.folding.sources, "target": featurizer.folding.targets},
-        "seen": {"fingerprint": model.seen.fingerprints},
-    }
-    tables = {name: pa.table(each) for name, each in columns.items()}
+Tables = dict[str, pa.Table]
+
+
+def to_stored(model: Model) -> tuple[Tables, dict[str, Any]]:
+    featurizer, folding = model.featurizer, model.featurizer.folding
+    tables = vocabulary_tables(model.vocabulary) | scorer_tables(model.scorer)
+    tables["components"] = tables["components"].add_column(1, "documents", [model.masses])
+    tables["stop_words"] = pa.table({"word": pa.array(model.stop_words, pa.string())})
+    tables["folding"] = pa.table({"source": folding.sources, "target": folding.targets})
+    tables["seen"] = pa.table({"fingerprint": model.seen.fingerprints})
+    calibration = model.calibration._asdict()
     tables["dictionary"] = pa.Table.from_pylist(
         [e._asdict() for e in featurizer.entries], _DICTIONARY
     )
@@ -46,43 +37,68 @@ def to_stored(model: Model) -> tuple[dict[str, pa.Table], dict[str, Any]]:
         "settings": model.settings.as_dict(),
         "text_rules": featurizer.text_rules,
         "class_sizes": model.class_sizes,
-        "calibration": model.calibration._asdict(),
+        "calibration": calibration.pop("scale")._asdict() | calibration,
         "seen_share": model.seen.share,
         "facts": model.facts,
     }
     return tables, manifest
 
 
-def from_stored(tables: dict[str, pa.Table], manifest: dict[str, Any]) -> Model:
-    def numbers(table: str, *names: str) -> list[np.ndarray]:
-        return [_as_numpy(tables[table][name]) for name in names]
-
+def from_stored(tables: Tables, manifest: dict[str, Any]) -> Model:
     settings, sizes = TrainSettings.of(manifest["settings"]), manifest["class_sizes"]
     entries = tuple(Entry(**row) for row in tables["dictionary"].to_pylist())
-    folding = Folding(*numbers("folding", "source", "target"))
-    terms = pa.concat_arrays(tables["terms"]["term"].chunks)
-    doc_freq, occurrences = numbers("terms", "doc_freq", "occurrences")
-    component_class, masses, biases, floors, lengths = numbers(
-        "components", "class", "documents", "bias", "floor", "weights"
-    )
-    offsets = np.concatenate([[0], np.cumsum(lengths)]).astype(np.int32)
-    table = sparse.csr_array(
-        (*numbers("weights", "weight", "term"), offsets), shape=(len(component_class), len(terms))
-    )
+    folding = Folding(*_numbers(tables["folding"], "source", "target"))
+    vocabulary = stored_vocabulary(tables, sum(sizes.values()), len(sizes))
+    calibration = dict(manifest["calibration"])
+    scale = Scale(calibration.pop("sharpness"), calibration.pop("power"))
+    [masses] = _numbers(tables["components"], "documents")
+    [fingerprints] = _numbers(tables["seen"], "fingerprint")
     return Model(
         settings,
         Featurizer.of(settings, entries, folding, stored_rules(manifest)),
         tuple(tables["stop_words"]["word"].to_pylist()),
-        Vocabulary(terms, doc_freq, occurrences, sum(sizes.values()), len(sizes)),
-        Scorer(table, floors, biases, component_class),
+        vocabulary,
+        stored_scorer(tables, len(vocabulary)),
         masses,
         sizes,
-        Calibration(**manifest["calibration"]),
-        Seen(numbers("seen", "fingerprint")[0], manifest["seen_share"]),
+        Calibration(scale, **calibration),
+        Seen(fingerprints, manifest["seen_share"]),
         manifest["facts"],
     )
 
 
-def _as_numpy(column: pa.ChunkedArray) -> np.ndarray:
+def vocabulary_tables(vocabulary: Vocabulary) -> Tables:
+    columns = [vocabulary.terms, vocabulary.doc_freq, vocabulary.occurrences]
+    return {"terms": pa.table(columns, ["term", "doc_freq", "occurrences"])}
+
+
+def stored_vocabulary(tables: Tables, documents: int, classes: int) -> Vocabulary:
+    terms = pa.concat_arrays(tables["terms"]["term"].chunks)
+    doc_freq, occurrences = _numbers(tables["terms"], "doc_freq", "occurrences")
+    return Vocabulary(terms, doc_freq, occurrences, documents, classes)
+
+
+def scorer_tables(scorer: Scorer) -> Tables:
+    components = {
+        "class": scorer.component_class.astype(np.int32),
+        "bias": scorer.biases,
+        "floor": scorer.floors,
+        "weights": np.diff(scorer.table.indptr).astype(np.int32),
+    }
+    weights = {"term": scorer.table.indices.astype(np.int32), "weight": scorer.table.data}
+    return {"components": pa.table(components), "weights": pa.table(weights)}
+
+
+def stored_scorer(tables: Tables, terms: int) -> Scorer:
+    classes, biases, floors, lengths = _numbers(
+        tables["components"], "class", "bias", "floor", "weights"
+    )
+    weights, columns = _numbers(tables["weights"], "weight", "term")
+    offsets = np.append(0, np.cumsum(lengths)).astype(np.int32)
+    table = sparse.csr_array((weights, columns, offsets), shape=(len(classes), terms))
+    return Scorer(table, floors, biases, classes)
+
+
+def _numbers(table: pa.Table, *names: str) -> list[np.ndarray]:
     """By DLPack: `to_numpy` imports pandas, which takes longer than loading the model."""
-    return np.concatenate([np.from_dlpack(chunk) for chunk in column.chunks])
+    return [np.concatenate([np.from_dlpack(x) for x in table[name].chunks]) for name in names]

@@ -32,8 +32,7 @@ def lacks_titles(column: str) -> str:
 class Calibration(NamedTuple):
     """What the held-out documents showed. Without any, scores are taken as they are."""
 
-    sharpness: float = 1.0
-    power: float = 1.0
+    scale: Scale = Scale()
     precision_curve: tuple[dict[str, float], ...] = ()
     unknown_term_rate: float | None = None
 
@@ -104,7 +103,7 @@ class Model(PickleFieldsOnly):
         vectors = self.weighting.vectors(counts)
         components = self.scorer.component_scores(vectors)
         scores = self.scorer.class_scores(components)
-        shares = Scale(self.calibration.sharpness, self.calibration.power).probabilities(scores)
+        shares = self.calibration.scale.probabilities(scores)
         scored = Scored(counts, vectors, components, shares, prints)
         if not scored.has_terms.all():
             sizes = np.array(list(self.class_sizes.values()))

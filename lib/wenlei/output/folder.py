@@ -1,22 +1,17 @@
 """A command's `--output` folder: built aside, and swapped in once it is whole."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from wenlei.errors import InputError
 from wenlei.output import spreadsheet, swap
 from wenlei.output.records import as_json
 from wenlei.storage import Location, refuse_overlap
-
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame
-
-# A number, or a function that gives it once the write has counted the rows.
-ExpectedRows = int | Callable[[], int]
 
 _CSV_BATCH_ROWS = 1024
 _FOOTERS_AT_ONCE = 8
@@ -53,25 +48,12 @@ class Output:
     def __exit__(self, *error: object) -> None:
         self._attempt.end()
 
-    def write_table(self, frame: "DataFrame", rows: ExpectedRows, folder: str = "") -> None:
-        """Write the Parquet files of one table, and check that they hold so many `rows`.
-
-        The table is the result itself, or a `folder` in it.
-        """
-        if not self.location.spark_reaches:
-            raise InputError(
-                f"Spark has no filesystem for {self._target}. Add the store's Hadoop connector "
-                "(hadoop-aws for s3a://), or write to a local folder."
-            )
-        table = self.location / folder if folder else self.location
-        # The run record says when a result is whole; Spark's marker would say so too early.
-        writer = frame.write.option("mapreduce.fileoutputcommitter.marksuccessfuljobs", "false")
-        # "overwrite" would delete the side files that are already there.
-        writer.parquet(table.uri, mode="append")
-        parts, expected = _parts_in(table), rows() if callable(rows) else rows
+    def check_rows(self, expected: int, folder: Location | None = None) -> None:
+        """Check that the result, or a `folder` in it, is a table of so many rows."""
+        parts = _parts_in(folder or self.location)
         with ThreadPoolExecutor(_FOOTERS_AT_ONCE) as pool:
-            written = sum(pool.map(_rows_in, parts))
-        # Spark writes a file even for no rows.
+            written = sum(footer.num_rows for footer in pool.map(_footer, parts))
+        # Both engines write a file even for no rows.
         if written != expected or not parts:
             raise InputError(
                 f"{expected:,} rows were counted, but {written:,} arrived in {self._target}, so "
@@ -79,14 +61,15 @@ class Output:
                 "a Chinese path, set LC_ALL=C.UTF-8 before spark-submit."
             )
 
-    def write_csv(self, frame: "DataFrame", rows: ExpectedRows, name: str) -> None:
-        """Write one CSV file for a spreadsheet, with the rows in the frame's order."""
-        # By way of Parquet, all cores compute the rows and the driver holds one batch of them.
-        parts = self.location / "_csv-parts"
-        self.write_table(frame, rows, parts.name)
+    def convert_to_csv(self, name: str) -> None:
+        """Replace the result's Parquet files by one CSV file for a spreadsheet, in their order."""
+        parts = _parts_in(self.location)
+        header = _footer(parts[0]).schema.to_arrow_schema().names
         with (self.location / name).open("wb") as stream:
-            spreadsheet.write_rows(stream, frame.columns, _rows_of(parts))
-        parts.delete()
+            spreadsheet.write_rows(stream, header, _rows_of(parts))
+        for each in self.location.children():
+            if each.name.startswith(("part-", ".part-")):  # Hadoop hides a checksum beside each.
+                each.delete()
 
     def commit(self, record: dict[str, Any]) -> None:
         """Write the run record, which marks the result as whole, and swap the result in."""
@@ -131,22 +114,22 @@ def _is_pinned(path: str) -> bool:
 
 
 def _parts_in(folder: Location) -> list[Location]:
-    """Spark's files, in the order of the partitions."""
+    """A table's files, in the order of the partitions."""
     parts = [each for each in folder.children() if each.name.startswith("part-")]
-    return sorted(parts, key=lambda each: int(each.name.split("-")[1]))
+    return sorted(parts, key=lambda each: int(re.split("[-.]", each.name)[1]))
 
 
-def _rows_in(part: Location) -> int:
+def _footer(part: Location) -> Any:
     import pyarrow.parquet as pq
 
     with part.open() as stream:
-        return int(pq.read_metadata(stream).num_rows)
+        return pq.read_metadata(stream)
 
 
-def _rows_of(parts: Location) -> Iterator[tuple[Any, ...]]:
+def _rows_of(parts: list[Location]) -> Iterator[tuple[Any, ...]]:
     import pyarrow.parquet as pq
 
-    for part in _parts_in(parts):
+    for part in parts:
         with part.open() as stream:
             table = pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
             for batch in table.iter_batches(_CSV_BATCH_ROWS, use_threads=False):

@@ -25,6 +25,10 @@ class Contingency(NamedTuple):
     occurrences: np.ndarray
     cells: sparse.csr_array
 
+    @property
+    def doc_freq(self) -> np.ndarray:
+        return np.diff(np.append(0, np.cumsum(self.cells.data))[self.cells.indptr])
+
     def take(self, rows: np.ndarray) -> "Contingency":
         taken = self.keys[rows], self.occurrences[rows], self.cells[rows]
         return Contingency(self.terms.take(rows), *taken)
@@ -40,13 +44,15 @@ class Contingency(NamedTuple):
 
 
 def of_documents(
-    counts: TermCounts, labels: np.ndarray, classes: int, terms: pa.Array, keys: np.ndarray
+    counts: TermCounts, labels: sparse.csr_array, terms: pa.Array, keys: np.ndarray
 ) -> Contingency:
-    """The counts of these documents, apart from those whose label is -1."""
-    order = np.argsort(labels, kind="stable")
-    bounds = np.searchsorted(labels[order], np.arange(classes + 1))
-    occurrences, *cells = _by_class(*counts[:3], order, bounds, len(keys))
-    by_class = sparse.csc_array(tuple(cells), shape=(len(keys), classes))
+    """The counts of the documents that have a label. `labels` is documents by classes."""
+    members = labels.tocsc()
+    order, bounds = members.indices.astype(np.int64), members.indptr.astype(np.int64)
+    occurrences, *cells = _by_class(
+        counts.offsets, counts.columns, counts.counts, order, bounds, len(keys)
+    )
+    by_class = sparse.csc_array(tuple(cells), shape=(len(keys), labels.shape[1]))
     return Contingency(terms, keys, occurrences, by_class.tocsr())
 
 
@@ -85,9 +91,10 @@ def merge(parts: Sequence[Contingency]) -> Contingency:
     keys = np.concatenate([part.keys for part in parts])
     numbers, firsts = KeyTable().add(keys)
     same_term = membership_matrix(numbers, len(firsts)).astype(np.int64)
+    cells = same_term @ sparse.vstack([part.cells for part in parts], format="csr")
     return Contingency(
         pa.concat_arrays([part.terms for part in parts]).take(firsts),
         keys[firsts],
         same_term @ np.concatenate([part.occurrences for part in parts]),
-        same_term @ sparse.vstack([part.cells for part in parts], format="csr"),
+        cells.sorted_indices(),
     )

@@ -48,11 +48,12 @@ def on_one_machine(scratch: Path) -> dict[str, str]:
         # A larger result is stored as a block and fetched over a socket, even within one JVM.
         "spark.task.maxDirectResultSize": "128m",
     }
-    if os.name == "posix":
+    # Spark starts this module before a worker has the zip files of `--py-files`.
+    if os.name == "posix" and Path(__file__).is_file():
         properties["spark.python.daemon.module"] = "wenlei.spark.daemon"
-        if len(os.fsencode(scratch)) <= _LONGEST_SOCKET_FOLDER:
-            properties["spark.python.unix.domain.socket.enabled"] = "true"
-            properties["spark.python.unix.domain.socket.dir"] = str(scratch)
+    if os.name == "posix" and len(os.fsencode(scratch)) <= _LONGEST_SOCKET_FOLDER:
+        properties["spark.python.unix.domain.socket.enabled"] = "true"
+        properties["spark.python.unix.domain.socket.dir"] = str(scratch)
     return properties
 
 

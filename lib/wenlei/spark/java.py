@@ -5,7 +5,6 @@ import re
 import shutil
 import subprocess
 import sys
-from dataclasses import dataclass
 from pathlib import Path
 
 from wenlei.errors import InputError
@@ -17,14 +16,16 @@ _INSTALL = {
 }.get(sys.platform, "sudo apt-get install default-jre-headless")
 
 
-@dataclass(frozen=True)
-class Java:
-    program: str
-    build: str
+def has_java() -> bool:
+    try:
+        check_java()
+    except InputError:
+        return False
+    return True
 
 
-def find_java() -> Java:
-    """The Java in JAVA_HOME, or else on the PATH, as Spark's own scripts choose it."""
+def check_java() -> None:
+    """Check the Java in JAVA_HOME, or else on the PATH, as Spark's own scripts choose it."""
     home = os.environ.get("JAVA_HOME")
     program = shutil.which("java", path=Path(home) / "bin" if home else None)
     if program is None:
@@ -35,7 +36,6 @@ def find_java() -> Java:
         raise _refusal(f"{program} does not run")
     if int(found[1]) < OLDEST:
         raise _refusal(f"{program} is Java {found[1]}")
-    return Java(program, answer.stderr[found.start() :])
 
 
 def _refusal(fault: str) -> InputError:

@@ -1,4 +1,4 @@
-"""Starting Spark's JVM from plain Python: quickly, and with its output in a log file."""
+"""Starting Spark's JVM from plain Python, with its output in a log file."""
 
 import os
 import shlex
@@ -16,55 +16,36 @@ from pyspark.find_spark_home import _find_spark_home
 from pyspark.java_gateway import launch_gateway
 
 from wenlei.errors import InputError
-from wenlei.jit.cache import cache_folder, cache_subfolder
+from wenlei.jit.cache import cache_folder
 from wenlei.spark import account
-from wenlei.spark.class_archive import ClassArchive
-from wenlei.spark.java import find_java
+from wenlei.spark.java import check_java
 from wenlei.storage import sortable_name
 from wenlei.storage.scratch import scratch_folder
 
 _LOGS_KEPT = 20
 _SECONDS_TO_END = 3
-_COLLECTOR = "-XX:+UseParallelGC"
-# Most of what the JVM allocates is gone at once. A small young generation keeps that in few,
-# large pages, and room for Spark's classes spares the full collections that loading them sets off.
-_MEMORY = ["-Xmn300m", "-XX:MetaspaceSize=256m"]
-# By default the heap grows to its limit rather than spend over 1% of the time on collections.
-_MEMORY += ["-XX:GCTimeRatio=9"]
-_MEMORY += ["-XX:+UseTransparentHugePages"] * (sys.platform == "linux")
+# For throughput. Most of what the JVM allocates is gone at once, so the young generation is small.
+# Room for Spark's classes spares the full collections that loading them sets off.
+_TUNING = ["-XX:+UseParallelGC", "-Xmn300m", "-XX:MetaspaceSize=256m", "-XX:GCTimeRatio=9"]
+_TUNING += ["-XX:+UseTransparentHugePages"] * (sys.platform == "linux")
 # The optimising compiler waits for ten to twenty times the usual heat. It then skips the code
 # that only plans queries, and still reaches a loop over rows within a second.
-_COMPILER = [
+_TUNING += [
     "-XX:Tier4InvocationThreshold=100000",
     "-XX:Tier4MinInvocationThreshold=12000",
     "-XX:Tier4CompileThreshold=300000",
     "-XX:Tier4BackEdgeThreshold=400000",
 ]
-# In a job of under a minute it never earns back the core that it takes.
-_QUICK_COMPILER_ONLY = ["-XX:TieredStopAtLevel=1"]
 
 
 class Jvm:
     """A JVM of our own. It ends when this process does."""
 
-    def __init__(self, brief: bool = False) -> None:
-        self._compiler = _QUICK_COMPILER_ONLY if brief else _COMPILER
-        java = find_java()
+    def __init__(self) -> None:
+        check_java()
         _set_environment()
         self.log = _new_log()
-        self._archive = None
-        # With the archive, Java 17 crashes under the flight recorder.
-        options = (os.environ.get(name, "") for name in ("SPARK_SUBMIT_OPTS", "JAVA_TOOL_OPTIONS"))
-        wanted = os.environ.get("WENLEI_CLASS_ARCHIVE") != "0" and "Flight" not in "".join(options)
-        if os.name == "posix" and wanted:
-            home = Path(os.environ["SPARK_HOME"])
-            self._archive = ClassArchive(cache_subfolder("classes"), java, home, scratch_folder())
         self.gateway = self._launch()
-        self._class_path = self.gateway.jvm.System.getProperty("java.class.path")
-
-    def prepare_next_start(self) -> None:
-        if self._archive is not None:
-            self._archive.refresh(self._class_path, [_COLLECTOR, "-Xmx1g"])
 
     def end(self) -> None:
         """End the JVM now, so that it writes nothing more into folders that are being removed."""
@@ -72,9 +53,8 @@ class Jvm:
 
     def _launch(self) -> Any:
         needed = [f"-XX:ErrorFile={self.log.with_suffix('.crash.log')}", *_folder_options()]
-        sharing = self._archive.options() if self._archive else []
         with suppress(PySparkRuntimeError):
-            return self._launch_with([*needed, _COLLECTOR, *_MEMORY, *self._compiler, *sharing])
+            return self._launch_with([*needed, *_TUNING])
         # Ours may clash with a user's options or another make of JVM, and are only for speed.
         try:
             return self._launch_with(needed)

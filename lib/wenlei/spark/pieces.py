@@ -19,6 +19,7 @@ def cut(value: object) -> pa.Array:
     """The pieces of one object."""
     packed = pickle.dumps(value, protocol=5)
     bounds = np.append(np.arange(0, len(packed), _PIECE_BYTES), len(packed)).astype(np.int32)
+    # The pieces share the pickle's memory, where `pa.array` would copy it twice.
     buffers = [None, pa.py_buffer(bounds), pa.py_buffer(packed)]
     return pa.Array.from_buffers(pa.binary(), len(bounds) - 1, buffers)
 

@@ -44,9 +44,20 @@ def check_workers(
 ) -> None:
     """Refuse a cluster whose workers lack this wenlei, or do not share the driver's folders.
 
-    Workers must see each of `local_paths`. `written` is a folder that they will write in, and need
-    not exist yet: they must find a file that the driver has just put in it, or in the nearest
-    folder above it. URIs are passed over.
+    It raises `InputError` with what to ship or change. In local mode it does nothing.
+
+    Parameters
+    ----------
+    spark : SparkSession
+    local_paths : sequence of str
+        Paths that every worker must see. URIs are passed over.
+    written : str, optional
+        A folder that the workers will write in, which need not exist yet. They must find a file
+        that the driver has just put in it, or in the nearest folder above it.
+
+    Examples
+    --------
+    >>> check_workers(spark, ["models/news"], written="predictions")
     """
     context = spark.sparkContext
     if is_local(str(context.master)):

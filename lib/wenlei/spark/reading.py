@@ -1,7 +1,7 @@
-"""The documents DataFrame, from Parquet files, staged files and catalog tables."""
+"""The input as one DataFrame, from Parquet files, converted files and catalog tables."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 from urllib.parse import unquote
 
@@ -15,13 +15,16 @@ from pyspark.sql import types as T
 
 from wenlei.column_names import ROLES
 from wenlei.corpus import columns, staging
+from wenlei.corpus.cleaning import columns_as_text
 from wenlei.corpus.columnar import value_type
 from wenlei.corpus.columns import Columns, Request
 from wenlei.corpus.parquet import PLAIN_TYPES, Dataset
-from wenlei.corpus.rows import GARBLED_SHARE, Reason
+from wenlei.corpus.plan import Plan
 from wenlei.errors import InputError, several_labels
-from wenlei.spark.cells import as_text, is_blank, trimmed
+from wenlei.spark.conf import is_local
 from wenlei.spark.names import column_named
+from wenlei.spark.preflight import check_workers
+from wenlei.spark.rows import SparkRows
 from wenlei.storage import Location
 
 _BATCH_BYTES = 16 << 20
@@ -31,7 +34,43 @@ _USUAL_ROW_BYTES = 4096
 _WORTH_A_SHUFFLE_BYTES = 8 << 20
 
 
-def from_dataset(spark: SparkSession, dataset: Dataset, base: str) -> DataFrame:
+def read(spark: SparkSession, plan: Plan, written: str | None = None) -> SparkRows:
+    """All rows of `plan`, once the workers are known to see its files and the folder `written`."""
+    base, request = plan.prepare(), plan.request
+    sources = [_from_dataset(spark, dataset, base) for dataset in plan.datasets]
+    for name in plan.tables:
+        rows, chosen = _from_catalog(spark, name, request)
+        plan.note_columns(chosen)
+        sources.append(rows)
+    is_shared = bool(request.settings.scratch) or is_local(str(spark.sparkContext.master))
+    if plan.parts:
+        staged = _from_staged(spark, plan.parts, request.keep, ship=not is_shared)
+        sources.append(staged.withColumn("decoded", F.lit(True)))
+    seen = [dataset.files[0].location for dataset in plan.datasets]
+    seen += plan.parts[:1] if is_shared else []
+    check_workers(spark, [each.path for each in seen if each.is_local], written=written)
+    _limit_batches(spark, plan.row_groups)
+    _size_tasks(spark, plan.row_groups)
+    return SparkRows(_union(sources), plan.cleaner)
+
+
+def _union(sources: list[DataFrame]) -> DataFrame:
+    """A column whose type differs between the sources becomes text."""
+    mixed = {name for each in sources for name, _ in set(each.dtypes) - set(sources[0].dtypes)}
+
+    def convert(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        return (columns_as_text(batch, mixed) for batch in batches)
+
+    def as_text(source: DataFrame) -> DataFrame:
+        if all(kind == "string" for name, kind in source.dtypes if name in mixed):
+            return source
+        texts = source.withColumns(dict.fromkeys(mixed, F.lit(None).cast("string")))
+        return source.mapInArrow(convert, texts.schema)
+
+    return reduce(lambda first, second: first.unionByName(second), map(as_text, sources))
+
+
+def _from_dataset(spark: SparkSession, dataset: Dataset, base: str) -> DataFrame:
     """A Parquet dataset's rows, in the columns of staged files."""
     first = dataset.files[0]
     reader = spark.read.schema(_schema(spark, dataset))
@@ -82,7 +121,7 @@ def _file_and_row(depth: int) -> Column:
     return F.concat(F.when(name.contains("%"), decoded).otherwise(name), F.lit(":"), row)
 
 
-def from_catalog(spark: SparkSession, name: str, request: Request) -> tuple[DataFrame, Columns]:
+def _from_catalog(spark: SparkSession, name: str, request: Request) -> tuple[DataFrame, Columns]:
     """A catalog table's rows, in the columns of staged files."""
     try:
         table = spark.table(name)
@@ -102,19 +141,11 @@ def from_catalog(spark: SparkSession, name: str, request: Request) -> tuple[Data
     return _as_staged(table, chosen, F.concat(F.lit(f"{name}:"), F.hex(content)), {}), chosen
 
 
-def from_staged(
+def _from_staged(
     spark: SparkSession, parts: Sequence[Location], keep: Sequence[str], ship: bool
 ) -> DataFrame:
-    """The staged rows. With `ship`, workers cannot see `parts` and get them through Spark."""
-    return _read_staged(spark, parts, keep, ship).withColumn("decoded", F.lit(True))
-
-
-def _read_staged(
-    spark: SparkSession, parts: Sequence[Location], keep: Sequence[str], ship: bool
-) -> DataFrame:
+    """The converted rows. With `ship`, workers cannot see `parts` and get them through Spark."""
     schema = T.StructType([T.StructField(n, T.StringType()) for n in staging.field_names(keep)])
-    if not parts:
-        return spark.range(0).select(*(F.lit(None).cast("string").alias(n) for n in schema.names))
     if not ship:
         return spark.read.schema(schema).parquet(parts[0].parent.pattern)
     names = [part.name for part in parts]
@@ -132,40 +163,7 @@ def _read_staged(
     return spark.range(tasks, numPartitions=tasks).mapInArrow(read_share, schema)
 
 
-def as_documents(sources: Sequence[DataFrame], request: Request, keep_blank: bool) -> DataFrame:
-    """All rows of all sources, each with the reason, if any, why it cannot be used."""
-    kept = staging.field_names(request.keep)[len(ROLES) + 2 :]
-    # Damage comes of decoding. Searching texts for it takes the JVM half as long as segmenting
-    # takes us, so those that came as text already are spared.
-    decoded = F.col("decoded")
-    if len({tuple(each.dtypes) for each in sources}) > 1:
-        sources = [each.withColumns({n: F.col(n).cast("string") for n in kept}) for each in sources]
-    rows = reduce(lambda first, second: first.unionByName(second), sources)
-    text, title, label = F.col("text"), F.col("title"), trimmed(F.col("label"))
-    size = F.coalesce(F.octet_length(text), F.lit(0)) + F.coalesce(F.octet_length(title), F.lit(0))
-    too_long = size > request.settings.max_document_bytes
-    # A text survives a damaged character, but a label with one would be a class of its own.
-    bad_label = F.lit(request.needs_labels) & label.contains("\ufffd")
-    reason = F.coalesce(
-        F.col("reason"),
-        F.when(too_long, Reason.TOO_LONG.value)
-        .when(F.lit(not keep_blank) & is_blank(text) & is_blank(title), Reason.NO_TEXT.value)
-        .when(decoded & (_is_garbled(text) | bad_label), Reason.UNDECODABLE.value)
-        .when(F.lit(request.needs_labels) & label.isNull(), Reason.NO_LABEL.value),
-    )
-    return rows.select(
-        F.coalesce(trimmed(F.col("id")), F.col("source")).alias("id"),
-        label.alias("label"),
-        F.when(~too_long, title).alias("title"),
-        F.when(~too_long, text).alias("text"),
-        F.when(reason.isNotNull(), F.col("source")).alias("source"),
-        reason.alias("reason"),
-        (decoded & reason.isNull() & (_is_damaged(text) | _is_damaged(title))).alias("damaged"),
-        *(F.col(n).alias(f"keep_{name}") for n, name in zip(kept, request.keep, strict=True)),
-    )
-
-
-def limit_batches(spark: SparkSession, row_groups: Sequence[tuple[int, int]]) -> None:
+def _limit_batches(spark: SparkSession, row_groups: Sequence[tuple[int, int]]) -> None:
     """Spark counts its batches in rows, so long documents need smaller ones."""
     total = sum(size for _, size in row_groups)
     # Weighted by bytes, or many headlines would hide a run of long papers.
@@ -176,7 +174,7 @@ def limit_batches(spark: SparkSession, row_groups: Sequence[tuple[int, int]]) ->
     spark.conf.set("spark.sql.execution.arrow.maxBytesPerBatch", _BATCH_BYTES)  # Spark 4 only
 
 
-def size_tasks(spark: SparkSession, row_groups: Sequence[tuple[int, int]]) -> None:
+def _size_tasks(spark: SparkSession, row_groups: Sequence[tuple[int, int]]) -> None:
     """Several tasks to a core. With Spark's few large ones, a last task may run alone for long."""
     cores, key = spark.sparkContext.defaultParallelism, "spark.sql.files.minPartitionNum"
     each = sum(size for _, size in row_groups) // (cores * _TASK_BYTES)
@@ -209,17 +207,8 @@ def _as_staged(
 
     nothing = F.lit(None).cast("string")
     named = map(chosen.name, ROLES)
-    cells = [nothing if x is None else as_text(column(x), table.schema[x].dataType) for x in named]
+    cells = [nothing if x is None else column(x) for x in named]
     cells += [source, nothing, *(column(chosen.names[at]) for at in chosen.kept)]
     names = staging.field_names([chosen.names[at] for at in chosen.kept])
     staged = table.select(*(cell.alias(name) for cell, name in zip(cells, names, strict=True)))
     return staged.withColumn("decoded", F.lit(False))
-
-
-def _is_garbled(text: Column) -> Column:
-    failed = F.length(text) - F.length(F.replace(text, F.lit("\ufffd"), F.lit("")))
-    return text.contains("\ufffd") & (failed > F.length(text) * GARBLED_SHARE + 3)
-
-
-def _is_damaged(text: Column) -> Column:
-    return text.isNotNull() & (text.contains("\ufffd") | text.contains("\0"))

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import pkgutil
 import signal
 import sys
 import threading
@@ -10,16 +9,13 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
-from zipimport import zipimporter
 
 from pyspark import SparkConf, SparkContext
 from pyspark.sql import SparkSession
 
 from wenlei import storage
 from wenlei.spark import account
-from wenlei.spark import conf as tuning
-from wenlei.spark.daemon import without_spark_archives
+from wenlei.spark.conf import anywhere, is_local, on_one_machine, shuffle_partitions
 from wenlei.spark.launch import Jvm, scratch_suits_spark
 from wenlei.storage.scratch import scratch_folder
 
@@ -31,14 +27,30 @@ _context: SparkContext | None = None
 _users = 0
 
 
-def start(name: str = "wenlei", brief: bool = False) -> SparkSession:
-    """The running session, unchanged, or a new one. URIs go through its Hadoop from here on.
+def start(name: str = "wenlei") -> SparkSession:
+    """Get the running session, unchanged, or start one. URIs then go through its Hadoop.
 
-    `brief` says that there is little to read, and so tunes a new JVM for starting.
+    Parameters
+    ----------
+    name : str
+        The application's name, unless spark-submit was given one.
+
+    Returns
+    -------
+    SparkSession
+        Pass it to `stop` when you are done.
+
+    Examples
+    --------
+    >>> from wenlei.spark import session
+    >>> spark = session.start("my job")
+    >>> spark.range(3).count()
+    3
+    >>> session.stop(spark)
     """
     global _context, _users
     if SparkContext._active_spark_context is None:
-        _context, _users = _new_context(name, brief), 0
+        _context, _users = _new_context(name), 0
     spark = SparkSession.builder.getOrCreate()
     if spark.sparkContext is _context:
         if _users == 0:
@@ -49,24 +61,31 @@ def start(name: str = "wenlei", brief: bool = False) -> SparkSession:
 
 
 def stop(spark: SparkSession) -> None:
-    """Undo one `start`. A session that was running before it stays running."""
+    """Undo one `start`, which has an example. A session that ran before it stays running.
+
+    Parameters
+    ----------
+    spark : SparkSession
+        What `start` returned.
+    """
     global _context, _users
     if spark.sparkContext is not _context:
         return
     _users -= 1
     if _users > 0:
         return
-    context, _context = spark.sparkContext, None
+    _context = None
     storage.use_hadoop(None)
-    # PySpark waits up to a second for this server's polling loop, and nothing depends on that.
-    accumulators = context._accumulatorServer
-    context._accumulatorServer = None  # type: ignore[assignment]
     spark.stop()
-    if accumulators is not None:
-        threading.Thread(target=accumulators.shutdown, daemon=True).start()
-    # A run that fails or is told to stop leaves no process behind it.
-    if _jvm is not None and sys.exception() is None:
-        _jvm.prepare_next_start()
+
+
+def tasks_done(spark: SparkSession) -> str:
+    """How far the running jobs have come, for a line of progress."""
+    tracker = spark.sparkContext.statusTracker()
+    stages = list(filter(None, map(tracker.getStageInfo, tracker.getActiveStageIds())))
+    total = sum(stage.numTasks for stage in stages)
+    done = sum(stage.numCompletedTasks for stage in stages)
+    return f"{done} of {total} tasks" if total else ""
 
 
 def cancel_jobs() -> None:
@@ -94,18 +113,16 @@ def log_file() -> Path | None:
     return _jvm.log if _jvm else None
 
 
-def _new_context(name: str, brief: bool) -> SparkContext:
-    _connect(brief)
+def _new_context(name: str) -> SparkContext:
+    _connect()
     conf = SparkConf()
-    local = tuning.is_local(conf.get("spark.master", "local[*]"))
-    properties = tuning.anywhere() | (tuning.on_one_machine(scratch_folder()) if local else {})
+    local = is_local(conf.get("spark.master", "local[*]"))
+    properties = anywhere() | (on_one_machine(scratch_folder()) if local else {})
     if _jvm is None:
         properties |= _quieten_submitted(conf, local)
     if _jvm is None and local and scratch_suits_spark():
         # A JVM of our own already has the scratch folder as its temp folder.
         properties["spark.local.dir"] = str(scratch_folder())
-    if local:
-        _pass_on_archives(conf)
     for key, value in properties.items():
         conf.setIfMissing(key, value)
     # Unless told a name, spark-submit gives the file's.
@@ -114,31 +131,19 @@ def _new_context(name: str, brief: bool) -> SparkContext:
     _quieten_python()
     with _keeping_interrupt_handler():
         context = SparkContext(conf=conf)
-    _quieten_accumulators(context)
-    if local:
-        if _jvm is not None or "PYSPARK_PYTHON" not in os.environ:
-            context.pythonExec = sys.executable
-        threading.Thread(target=_start_workers, args=[context], daemon=True).start()
+    if local and (_jvm is not None or "PYSPARK_PYTHON" not in os.environ):
+        context.pythonExec = sys.executable
     return context
 
 
-def _connect(brief: bool) -> None:
+def _connect() -> None:
     """Reach spark-submit's JVM, or launch our own."""
     global _jvm
     if SparkContext._gateway is None and "PYSPARK_GATEWAY_PORT" not in os.environ:
-        _jvm = Jvm(brief)
+        _jvm = Jvm()
     SparkContext._ensure_initialized(gateway=_jvm.gateway if _jvm else None)
     if account.is_nameless():
         account.log_in_to_hadoop(SparkContext._jvm)
-
-
-def _pass_on_archives(conf: SparkConf) -> None:
-    """Let the workers' parent import from our zip files. Spark gives them to workers too late."""
-    path = without_spark_archives(sys.path)
-    archives = [each for each in path if isinstance(pkgutil.get_importer(each), zipimporter)]
-    if archives:
-        key = "spark.executorEnv.PYTHONPATH"
-        conf.set(key, os.pathsep.join(filter(None, [conf.get(key, ""), *archives])))
 
 
 @contextmanager
@@ -177,29 +182,9 @@ def _quieten_python() -> None:
             PySparkLogger.getLogger(name).setLevel(logging.CRITICAL)
 
 
-def _quieten_accumulators(context: SparkContext) -> None:
-    """PySpark's server for accumulators prints a traceback if the JVM ends before it does."""
-    server: Any = getattr(context, "_accumulatorServer", None)
-    if server is None:
-        return
-    report = server.handle_error
-
-    def report_unless_closed(*arguments: Any) -> None:
-        if not isinstance(sys.exception(), EOFError | ConnectionError):
-            report(*arguments)
-
-    server.handle_error = report_unless_closed
-
-
-def _start_workers(context: SparkContext) -> None:
-    """Have Python's workers import their libraries while the JVM plans the first query."""
-    with suppress(Exception):  # The first real job will report what is wrong.
-        context.parallelize([0], 1).foreach(lambda _: None)
-
-
 def _size_shuffles(spark: SparkSession) -> None:
     context, key = spark.sparkContext, "spark.sql.shuffle.partitions"
     conf, master = context.getConf(), str(context.master)
     grows = conf.get("spark.dynamicAllocation.enabled", "false").lower() == "true"
     if not conf.contains(key) and not grows:
-        spark.conf.set(key, tuning.shuffle_partitions(master, context.defaultParallelism))
+        spark.conf.set(key, shuffle_partitions(master, context.defaultParallelism))

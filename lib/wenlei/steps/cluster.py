@@ -1,62 +1,65 @@
 """Fuzzy topics of a corpus, without its labels."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame
 from scipy import sparse
 
+from wenlei import defaults
 from wenlei.features.vocabulary import Vocabulary
 from wenlei.learn import fuzzy, topics
 from wenlei.learn.blocks import Blocks
 from wenlei.learn.sampling import Sample
-from wenlei.learn.tuning import BAYES_FEATURES
 from wenlei.model.profile import strongest
+from wenlei.progress import Progress
+from wenlei.selection.filters import TermFilter
 from wenlei.settings import ClusterSettings, FuzzySettings, SelectionSettings
-from wenlei.spark.counts import TermFilter, term_table
-from wenlei.spark.selection import require_terms, select
 from wenlei.steps.count import Corpus, CountedBlock
-from wenlei.steps.progress import Progress
+from wenlei.steps.engine import Table
+from wenlei.steps.select import term_table
+from wenlei.storage import Location
 
-_SCHEMA = "id string, label string, topic int, membership double, memberships array<double>"
-_MOST_TOPICS = 30
-_ROUNDS = 20
+_COLUMNS = [
+    ("topic", pa.int32()),
+    ("membership", pa.float64()),
+    ("memberships", pa.list_(pa.float64())),
+]
 # k is chosen on a fixed number of documents, so that it does not drift up with the corpus.
 _SAMPLED_DOCUMENTS = 6000
 _TOP_TERMS = 15
 
 
-class Clusters(NamedTuple):
-    memberships: DataFrame
-    top_terms: list[list[str]]
-    facts: dict[str, Any]
-
-
-def cluster(
-    corpus: Corpus, stop_words: Sequence[str], settings: ClusterSettings, progress: Progress
-) -> Clusters:
+def write_clusters(
+    corpus: Corpus,
+    stop_words: Sequence[str],
+    settings: ClusterSettings,
+    progress: Progress,
+    folder: Location,
+    has_labels: bool,
+) -> dict[str, Any]:
+    """Write each document's memberships. Returns the run record's `clustering` and `topics`."""
     corpus.ignore_labels()
-    # A term in one document joins it to no other.
-    wanted = TermFilter.of(settings.defaulting(min_df=2), stop_words)
     with progress.stage("select"):
-        by_frequency = SelectionSettings(
-            selector="df", features=settings.features or BAYES_FEATURES
-        )
-        table = term_table(corpus, wanted)
-        vocabulary = require_terms(select(table, by_frequency)).vocabulary
+        by_frequency = SelectionSettings(selector="df", features=settings.features)
+        terms = term_table(corpus, TermFilter.of(settings, stop_words))
+        vocabulary = terms.select(by_frequency).required().vocabulary
     with progress.stage("sample"):
         vectors = topic_sample(corpus, settings).block(vocabulary, settings).vectors
     with progress.stage("fit"), corpus.vectors(vocabulary, settings) as blocks:
         centres, facts = fit_topics(vectors, blocks, settings, progress)
+    with progress.stage("write"):
+        labels = [("label", pa.string())] * has_labels
+        table = Table(folder, pa.schema([("id", pa.string()), *labels, *_COLUMNS]))
+        sizes = corpus.blocks.write(_memberships, vocabulary, centres, settings, table=table)
     usual = centres.mean(axis=0) * (centres.shape[0] > 1)
-    shared = corpus.spark.sparkContext.broadcast((vocabulary, centres, settings))
-    return Clusters(
-        corpus.to_frame(lambda block: _memberships(block, *shared.value), _SCHEMA),
-        strongest(centres, usual, np.ones(len(vocabulary)), vocabulary, _TOP_TERMS),
-        facts,
-    )
+    top_terms = strongest(centres, usual, np.ones(len(vocabulary)), vocabulary, _TOP_TERMS)
+    found = [
+        {"topic": topic, "documents": int(sizes[topic]), "terms": terms}
+        for topic, terms in enumerate(top_terms)
+    ]
+    return {"clustering": facts, "topics": found}
 
 
 def topic_sample(corpus: Corpus, settings: FuzzySettings) -> Sample:
@@ -67,18 +70,18 @@ def fit_topics(
     sampled: sparse.csr_array, blocks: Blocks, settings: FuzzySettings, progress: Progress
 ) -> tuple[sparse.csr_array, dict[str, Any]]:
     """The centres of `blocks`, started from their `sampled` vectors, and how the fit went."""
-    first, candidates = topics.first_centres(
-        sampled, settings, settings.max_k or _MOST_TOPICS, with_q=True
-    )
+    settings = defaults.for_topics(settings)
+    assert settings.max_k and settings.iterations
+    first, candidates = topics.first_centres(sampled, settings, settings.max_k, with_q=True)
     start = fuzzy.Centres(first, np.zeros(first.shape[0], np.int32))
-    fit = fuzzy.fit(blocks, start, settings, settings.iterations or _ROUNDS, progress.round)
+    fit = fuzzy.fit(blocks, start, settings, settings.iterations, progress.round)
     centres = fit.centres.vectors
     k = centres.shape[0]
     if fit.outcome == "collapsed":
         progress.warn(fuzzy.COLLAPSE_ADVICE)
     if settings.k and k < settings.k:
         progress.warn(f"There are too few distinct documents for {settings.k} topics: k is {k}.")
-    elif not settings.k and k > 1 and k == (settings.max_k or _MOST_TOPICS):
+    elif not settings.k and k > 1 and k == settings.max_k:
         progress.warn(f"k is the largest that was tried, {k}. Raise --max-k to look further.")
     tried = [candidate._asdict() for candidate in candidates]
     return centres, {"k": k, "chosen": settings.k is None, **fit.facts(), "candidates": tried}
@@ -96,8 +99,9 @@ def topic_shares(
 
 def _memberships(
     block: CountedBlock, vocabulary: Vocabulary, centres: Any, settings: ClusterSettings
-) -> pa.RecordBatch:
-    counts = block.counted.counts.take(columns=vocabulary.table.find(block.counted.keys))
+) -> tuple[dict[str, pa.Array], np.ndarray]:
+    """The table's columns, and the number of documents in each topic."""
+    counts = block.counts.take(columns=vocabulary.table.find(block.counted.keys))
     vectors = vocabulary.weighting(settings).vectors(counts)
     shares, topic = topic_shares(vectors, centres, settings.fuzzifier)
     offsets = np.arange(len(shares) + 1, dtype=np.int32) * shares.shape[1]
@@ -106,4 +110,4 @@ def _memberships(
         "membership": pa.array(shares.max(axis=1), mask=np.asarray(topic.is_null())),
         "memberships": pa.ListArray.from_arrays(offsets, shares.ravel()),
     }
-    return pa.record_batch([*block.identities(), *columns.values()], ["id", "label", *columns])
+    return block.identities() | columns, np.bincount(topic.drop_null(), minlength=shares.shape[1])

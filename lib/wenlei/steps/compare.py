@@ -8,16 +8,17 @@ from typing import Any
 
 import numpy as np
 
+from wenlei import defaults
 from wenlei.errors import InputError
-from wenlei.learn import metrics, tuning
+from wenlei.learn import metrics
 from wenlei.learn.sampling import Sample
 from wenlei.learn.validation import Validation
+from wenlei.progress import Progress
+from wenlei.selection.filters import TermFilter
 from wenlei.settings import CompareSettings, TrainSettings
-from wenlei.spark.counts import TermFilter, TermTable, sample_table
-from wenlei.spark.selection import require_terms, select
 from wenlei.steps.count import Corpus
-from wenlei.steps.progress import Progress
-from wenlei.steps.train import check_classes
+from wenlei.steps.engine import TermTable
+from wenlei.steps.select import check_classes, sample_table
 from wenlei.threads import thread_map
 
 Outcome = tuple[TrainSettings, int, Counter[tuple[str, str | None]]]
@@ -36,22 +37,18 @@ def compare(
         sample = corpus.sample(base.sample_size)
     # One table of counts serves all classifiers, so it keeps the terms that Bayes would.
     base = base.defaulting(
-        min_df=tuning.with_defaults(base.replace(classifier="bayes"), corpus.size).min_df
+        min_df=defaults.for_training(base.replace(classifier="bayes"), corpus.size).min_df
     )
     pooled: dict[TrainSettings, Counter[tuple[str, str | None]]] = {}
     terms: dict[TrainSettings, int] = {}
     with progress.stage("compare"):
         for held in _folds(sample, base, grid):
-            table = sample_table(corpus.spark, sample, ~held, TermFilter.of(base, stop_words))
-            try:
-                table.frame.persist().count()
-                judge = partial(_judge, corpus, sample, held, table, base, grid)
-                for outcomes in thread_map(judge, grid.selectors):
-                    for settings, size, confusion in outcomes:
-                        pooled.setdefault(settings, Counter()).update(confusion)
-                        terms[settings] = max(terms.get(settings, 0), size)
-            finally:
-                table.frame.unpersist()
+            table = sample_table(sample, ~held, TermFilter.of(base, stop_words))
+            judge = partial(_judge, corpus, sample, held, table, base, grid)
+            for outcomes in thread_map(judge, grid.selectors):
+                for settings, size, confusion in outcomes:
+                    pooled.setdefault(settings, Counter()).update(confusion)
+                    terms[settings] = max(terms.get(settings, 0), size)
             progress.round()
     return [(each, _row(each, terms[each], confusion)) for each, confusion in pooled.items()]
 
@@ -60,8 +57,7 @@ def _folds(sample: Sample, base: TrainSettings, grid: CompareSettings) -> Iterat
     folds = grid.folds
     ranges = [(fold / folds, (fold + 1) / folds) for fold in range(folds)]
     for low, high in ranges if folds > 1 else [(0.0, base.validation)]:
-        held = sample.held_out(low, high)
-        if not held.any() or len(np.unique(sample.labels[~held])) < 2:
+        if (held := sample.held_out(low, high)) is None:
             raise InputError(
                 "There are too few distinct texts to hold some out. Change --validation or --folds."
             )
@@ -79,11 +75,11 @@ def _judge(
 ) -> list[Outcome]:
     """One ranking serves all sizes, and one set of counts all classifiers."""
     ranking = base.replace(selector=selector, features=max(grid.sizes))
-    vocabulary = require_terms(select(table, ranking)).vocabulary
-    validation = Validation.of(sample, held, vocabulary, len(corpus.classes))
+    vocabulary = table.select(ranking).required().vocabulary
+    validation = Validation.of(sample, held, vocabulary)
     outcomes = []
     for size, classifier in product(grid.sizes, grid.classifiers):
-        settings = tuning.with_defaults(
+        settings = defaults.for_training(
             ranking.replace(features=size, classifier=classifier), corpus.size
         )
         trial = validation.trial(settings)

@@ -1,37 +1,30 @@
-"""The one pass over the text, and the persisted term counts that all later passes read."""
+"""The one pass over the text, and the kept term counts that all later passes read."""
 
-import json
-import math
-import threading
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 import pyarrow as pa
-from pyspark import RDD, StorageLevel
-from pyspark.serializers import NoOpSerializer
-from pyspark.sql import DataFrame
+from scipy import sparse
 
+from wenlei.corpus.cleaning import usable
+from wenlei.corpus.row_counts import RowCounts
+from wenlei.defaults import CorpusSize
+from wenlei.features.counts import TermCounts
 from wenlei.features.featurizer import Counted
 from wenlei.features.vocabulary import Vocabulary
 from wenlei.learn import sampling
-from wenlei.learn.blocks import Block
+from wenlei.learn.blocks import Block, Blocks, label_matrix
 from wenlei.learn.sampling import Sample
-from wenlei.learn.tuning import CorpusSize
 from wenlei.settings import WeightSettings
-from wenlei.spark import pieces
-from wenlei.spark.iteration import SparkBlocks
-from wenlei.spark.row_counts import usable_rows
+from wenlei.steps.engine import Rows
 
 # With the spellings of its terms, a block takes about 10 bytes an entry.
 _BLOCK_ENTRIES = 4_000_000
 _BLOCK_ROWS = 200_000
-_MOST_SAMPLED_ROWS = 200_000
-_ENTRIES_PER_TASK = 200_000_000
-_CACHED_BATCH_ROWS = "spark.sql.inMemoryColumnarStorage.batchSize"
-_changing_conf = threading.Lock()
+_MAX_SAMPLED_ROWS = 200_000
 
 
 class TermCounter(Protocol):
@@ -42,58 +35,56 @@ class TermCounter(Protocol):
 
 
 class CountedBlock(NamedTuple):
-    """Some documents' term counts. `labels` index `names`, which only this block numbers so."""
+    """Some documents' term counts, ids and labels. The counts in `counted` are narrowed.
+
+    `labels` is documents by `label_names`, which are only the labels that occur in this block.
+    """
 
     counted: Counted
     ids: pa.Array
-    labels: np.ndarray
-    names: list[str | None]
+    labels: sparse.csr_array
+    label_names: list[str | None]
 
-    def identities(self) -> list[pa.Array]:
-        """The ids and the labels."""
-        return [self.ids, pa.array(self.names, pa.string()).take(self.labels)]
+    @property
+    def counts(self) -> TermCounts:
+        return self.counted.counts.widened()
 
-    def classes(self, numbers: dict[str | None, int]) -> np.ndarray:
-        """Each row's class number, or 0 where classes play no part."""
-        return np.array([numbers.get(name, 0) for name in self.names], np.int32)[self.labels]
+    def identities(self) -> dict[str, pa.Array]:
+        """The columns `id` and `label` of a table with a row for each document."""
+        labels = pa.array(self.label_names, pa.string()).take(self.labels.indices)
+        return {"id": self.ids, "label": labels}
+
+    def labels_of(self, classes: list[str]) -> sparse.csr_array:
+        """Documents by `classes`. With no classes, all documents are in a single one."""
+        numbers = {name: number for number, name in enumerate(classes)}
+        renumbered = np.array([numbers.get(name or "", 0) for name in self.label_names])
+        return label_matrix(renumbered[self.labels.indices], max(len(classes), 1))
+
+
+class _Totals(NamedTuple):
+    rows: RowCounts
+    class_sizes: Counter[str]
+    entries: int
 
 
 class Corpus:
-    """Counts `documents` at once, and holds the counts on the executors' disks until closed.
+    """Counts the terms of the usable `rows` at once, and has the engine keep them until closed."""
 
-    They need an `id` and a `label` column, and the columns that `new_counter`'s counters read.
-    Rows with a `reason` are left out, and `row_counts` says how many there were of each kind.
-    Counting goes through `mapInArrow`, which hands the kernels Arrow buffers as they are.
-    """
-
-    def __init__(self, documents: DataFrame, new_counter: Callable[[], TermCounter]) -> None:
-        self.spark = documents.sparkSession
-        count = partial(_count_partition, new_counter)
-        self._packed = _persisted(documents.mapInArrow(count, "summary string, piece binary"))
-        self.class_sizes: Counter[str] = Counter()
-        self.row_counts: Counter[str] = Counter()
-        self.documents = self.entries = 0
-        for row in self._packed.select("summary").dropna().collect():
-            sizes, entries, row_counts = json.loads(row.summary)
-            self.row_counts.update(row_counts)
-            self.class_sizes.update({name: size for name, size in sizes if name is not None})
-            self.documents += sum(size for _, size in sizes)
-            self.entries += entries
+    def __init__(self, rows: Rows, new_counter: Callable[[], TermCounter]) -> None:
+        self.blocks, totals = rows.keep_blocks(_count_partition, new_counter)
+        self.row_counts, self.class_sizes, self.entries = totals
+        self.documents = self.row_counts.used
         self.classes = sorted(self.class_sizes)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._packed.unpersist()
-
-    @property
-    def numbers(self) -> dict[str | None, int]:
-        return {name: number for number, name in enumerate(self.classes)}
+        self.blocks.close()
 
     @property
     def sizes(self) -> np.ndarray:
-        """The documents of each class."""
+        """The number of documents in each class."""
         return np.array([self.class_sizes[name] for name in self.classes] or [self.documents])
 
     @property
@@ -104,117 +95,67 @@ class Corpus:
         """Put all documents in one class."""
         self.classes = []
 
-    def blocks(self) -> "RDD[CountedBlock]":
-        """In as few tasks as fill the cores: each task sends back a whole set of sums."""
-        packed = self._pieces()
-        cores = self.spark.sparkContext.defaultParallelism
-        tasks = max(cores, math.ceil(self.entries / _ENTRIES_PER_TASK))
-        if packed.getNumPartitions() > tasks:
-            packed = packed.coalesce(tasks)
-        return packed.mapPartitions(_unpack)
-
-    def _pieces(self) -> "RDD[bytes]":
-        return _as_bytes(self._packed.select("piece").dropna())
-
-    def to_frame(self, rows_of: Callable[[CountedBlock], pa.RecordBatch], schema: str) -> DataFrame:
-        def convert(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-            return map(rows_of, _unpack(row.as_py() for batch in batches for row in batch[0]))
-
-        return self._packed.select("piece").dropna().mapInArrow(convert, schema)
-
     def sample(
-        self,
-        most_entries: int,
-        most_rows: int = _MOST_SAMPLED_ROWS,
-        within: Vocabulary | None = None,
+        self, max_entries: int, max_rows: int = _MAX_SAMPLED_ROWS, within: Vocabulary | None = None
     ) -> Sample:
-        """As large a share of the documents as has about `most_entries` entries, of all terms or
-        of those `within` a vocabulary."""
+        """A sample of about `max_entries` entries, of all terms or those `within` a vocabulary."""
         entries = self.entries if within is None else int(within.doc_freq.sum())
-        share = min(1.0, most_entries / max(entries, 1), most_rows / self.documents)
-        shared = self.spark.sparkContext.broadcast((self.numbers, within))
+        return sampling.sample(
+            lambda share: self.blocks.collect(_draw, self.classes, share, within),
+            min(1.0, max_entries / max(entries, 1), max_rows / self.documents),
+            sampling.Budget(max_entries, max_rows),
+            len(self.sizes),
+        )
 
-        def draw(share: float, block: CountedBlock) -> sampling.Part:
-            numbers, within = shared.value
-            return sampling.draw(block.counted, block.classes(numbers), share, within)
-
-        budget = sampling.Budget(most_entries, most_rows)
-        # A task for each stored partition: small results cost the JVM's heap much less.
-        blocks = self._pieces().mapPartitions(_unpack)
-        return sampling.sample(lambda x: blocks.map(partial(draw, x)).collect(), share, budget)
-
-    def vectors(self, vocabulary: Vocabulary, settings: WeightSettings) -> SparkBlocks:
-        """The weighted vectors, made when first used."""
-        shared = self.spark.sparkContext.broadcast((vocabulary, settings, self.numbers))
-        return SparkBlocks(self.blocks().map(lambda block: vector_block(block, *shared.value)))
-
-
-def vector_block(
-    block: CountedBlock,
-    vocabulary: Vocabulary,
-    settings: WeightSettings,
-    numbers: dict[str | None, int],
-) -> Block:
-    labels = block.classes(numbers)
-    order = np.argsort(labels, kind="stable")
-    counts = block.counted.counts.take(order, vocabulary.table.find(block.counted.keys))
-    return Block(vocabulary.weighting(settings).vectors(counts), labels[order])
-
-
-def _persisted(frame: DataFrame) -> DataFrame:
-    """On disk, so that the heap does not grow with the corpus, and each piece by itself."""
-    conf = frame.sparkSession.conf
-    with _changing_conf:
-        usual = str(conf.get(_CACHED_BATCH_ROWS))
-        conf.set(_CACHED_BATCH_ROWS, 1)
-        try:
-            return frame.persist(StorageLevel.DISK_ONLY)
-        finally:
-            conf.set(_CACHED_BATCH_ROWS, usual)
-
-
-def _as_bytes(frame: DataFrame) -> "RDD[bytes]":
-    """A binary column as an RDD. `frame.rdd` would have the JVM spell each byte as a character."""
-    context = frame.sparkSession.sparkContext
-    binary = context._jvm.org.apache.spark.sql.Encoders.BINARY()  # type: ignore[union-attr]
-    return RDD(getattr(frame._jdf, "as")(binary).toJavaRDD(), context, NoOpSerializer())
+    def vectors(
+        self, vocabulary: Vocabulary, settings: WeightSettings
+    ) -> AbstractContextManager[Blocks]:
+        """The weighted vectors, kept within a `with` block."""
+        return self.blocks.persist(_vectors, self.classes, vocabulary, settings)
 
 
 def _count_partition(
-    new_counter: Callable[[], TermCounter], batches: Iterator[pa.RecordBatch]
-) -> Iterator[pa.RecordBatch]:
-    counter, names, rows = new_counter(), [], 0
-    row_counts: Counter[str] = Counter()
-    for every_row in batches:
-        if not (batch := usable_rows(every_row, row_counts)):
-            continue
-        counter.add(batch)
-        names.append(batch.select(["id", "label"]))
-        rows += batch.num_rows
-        if counter.entries >= _BLOCK_ENTRIES or rows >= _BLOCK_ROWS:
-            yield _pack(counter.result(), names, row_counts)
-            counter, names, rows, row_counts = new_counter(), [], 0, Counter()
-    if rows:
-        yield _pack(counter.result(), names, row_counts)
-    elif row_counts:
-        no_piece = pa.nulls(1, pa.binary())
-        yield pa.record_batch({"summary": [json.dumps([[], 0, row_counts])], "piece": no_piece})
+    batches: Iterator[pa.RecordBatch], new_counter: Callable[[], TermCounter]
+) -> Iterator[tuple[CountedBlock | None, _Totals]]:
+    counter, identities, row_counts = new_counter(), [], RowCounts()
+    for batch in batches:
+        row_counts += RowCounts.of(batch)
+        if documents := usable(batch):
+            counter.add(documents)
+            identities.append(documents.select(["id", "label"]))
+        if counter.entries >= _BLOCK_ENTRIES or row_counts.used >= _BLOCK_ROWS:
+            yield _block(counter, identities, row_counts)
+            counter, identities, row_counts = new_counter(), [], RowCounts()
+    yield _block(counter, identities, row_counts)
 
 
-def _pack(
-    counted: Counted, batches: list[pa.RecordBatch], row_counts: Counter[str]
-) -> pa.RecordBatch:
-    ids, labels = (pa.concat_arrays([batch[at] for batch in batches]) for at in range(2))
+def _block(
+    counter: TermCounter, identities: list[pa.RecordBatch], row_counts: RowCounts
+) -> tuple[CountedBlock | None, _Totals]:
+    if not identities:
+        return None, _Totals(row_counts, Counter(), 0)
+    ids, labels = (pa.concat_arrays([x[name] for x in identities]) for name in ("id", "label"))
     encoded = labels.dictionary_encode(null_encoding="encode")
     numbers, names = encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
-    sizes = list(zip(names, np.bincount(numbers).tolist(), strict=True))
-    block = CountedBlock(counted._replace(counts=counted.counts.narrowed()), ids, numbers, names)
-    summary = json.dumps([sizes, len(counted.counts.columns), row_counts])
-    cut = pieces.cut(block)
-    return pa.record_batch({"summary": [summary] + [None] * (len(cut) - 1), "piece": cut})
+    sizes = Counter(dict(zip(names, np.bincount(numbers).tolist(), strict=True)))
+    del sizes[None]
+    counted = counter.result()
+    counted = counted._replace(counts=counted.counts.narrowed())
+    block = CountedBlock(counted, ids, label_matrix(numbers, len(names)), names)
+    return block, _Totals(row_counts, sizes, len(counted.counts.columns))
 
 
-def _unpack(packed: Iterable[bytes]) -> Iterator[CountedBlock]:
-    for block in pieces.joined(packed):
-        counts = block.counted.counts.widened()
-        yield block._replace(counted=block.counted._replace(counts=counts))
+def _draw(
+    block: CountedBlock, classes: list[str], share: float, within: Vocabulary | None
+) -> sampling.Part:
+    return sampling.draw(block.counted, block.labels_of(classes).indices, share, within)
+
+
+def _vectors(
+    block: CountedBlock, classes: list[str], vocabulary: Vocabulary, settings: WeightSettings
+) -> Block:
+    labels = block.labels_of(classes)
+    order = np.argsort(labels.indices, kind="stable")
+    counts = block.counts.take(order, vocabulary.table.find(block.counted.keys))
+    vectors = vocabulary.weighting(settings).vectors(counts)
+    return Block(vectors, labels[order], block.ids.take(order))

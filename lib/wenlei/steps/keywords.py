@@ -1,42 +1,51 @@
-"""Each document's core terms."""
+"""Each document's core terms (Hu)."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame
 
 from wenlei.features.stopwords import stop_keys
 from wenlei.features.vocabulary import Vocabulary
+from wenlei.selection.filters import TermFilter
 from wenlei.settings import MOST_FEATURES, SelectionSettings, WeightSettings
-from wenlei.spark.counts import TermFilter, term_table
-from wenlei.spark.selection import select
 from wenlei.steps.count import Corpus, CountedBlock
+from wenlei.steps.engine import Table
+from wenlei.steps.select import term_table
+from wenlei.storage import Location
 
-_SCHEMA = "id string, label string, keywords array<string>, weights array<float>"
+_COLUMNS = [("keywords", pa.list_(pa.string())), ("weights", pa.list_(pa.float32()))]
 
 
-def keywords(corpus: Corpus, stop_words: Sequence[str], settings: WeightSettings) -> DataFrame:
-    """Heaviest first. Only the terms that recur are collected; any other is in one document."""
+def write_keywords(
+    corpus: Corpus,
+    stop_words: Sequence[str],
+    settings: WeightSettings,
+    folder: Location,
+    has_labels: bool,
+) -> None:
+    """Heaviest first. Only the terms that recur are fetched; any other is in one document."""
     corpus.ignore_labels()
-    table = term_table(corpus, TermFilter(stop_words=stop_words, min_df=2))
-    recurring = select(table, SelectionSettings(selector="df", features=MOST_FEATURES)).vocabulary
-    shared = corpus.spark.sparkContext.broadcast((recurring, stop_keys(stop_words), settings))
-    return corpus.to_frame(lambda block: _keywords(block, *shared.value), _SCHEMA)
+    terms = term_table(corpus, TermFilter(stop_words=stop_words, min_df=2))
+    recurring = terms.select(SelectionSettings(selector="df", features=MOST_FEATURES)).vocabulary
+    labels = [("label", pa.string())] * has_labels
+    table = Table(folder, pa.schema([("id", pa.string()), *labels, *_COLUMNS]))
+    corpus.blocks.write(_keywords, recurring, stop_keys(stop_words), settings, table=table)
 
 
 def _keywords(
     block: CountedBlock, recurring: Vocabulary, stopped: np.ndarray, settings: WeightSettings
-) -> pa.RecordBatch:
-    counts, terms, keys, _ = block.counted
+) -> tuple[dict[str, pa.Array], int]:
+    terms, keys = block.counted.terms, block.counted.keys
     places = recurring.table.find(keys)
     doc_freq, occurrences = (
         np.append(x, 1)[places] for x in (recurring.doc_freq, recurring.occurrences)
     )
     vocabulary = Vocabulary(terms, doc_freq, occurrences, recurring.documents, 1)
-    counts = counts.take(columns=np.where(np.isin(keys, stopped), -1, np.arange(len(keys))))
+    counts = block.counts.take(columns=np.where(np.isin(keys, stopped), -1, np.arange(len(keys))))
     core = vocabulary.weighting(settings).vectors(counts)
-    lists = (
-        pa.ListArray.from_arrays(core.indptr, x) for x in (terms.take(core.indices), core.data)
-    )
-    return pa.record_batch([*block.identities(), *lists], ["id", "label", "keywords", "weights"])
+    columns = {
+        "keywords": pa.ListArray.from_arrays(core.indptr, terms.take(core.indices)),
+        "weights": pa.ListArray.from_arrays(core.indptr, core.data),
+    }
+    return block.identities() | columns, counts.rows

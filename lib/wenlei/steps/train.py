@@ -6,19 +6,20 @@ from typing import Any
 
 import numpy as np
 
+from wenlei import defaults
 from wenlei.errors import InputError
 from wenlei.features.featurizer import Featurizer
 from wenlei.features.stopwords import builtin_stop_words
 from wenlei.learn import fuzzy, metrics, training, tuning
-from wenlei.learn.classes import check_not_ids, check_number, check_single, same_numbers
+from wenlei.learn.classes import same_numbers
 from wenlei.learn.sampling import Sample
 from wenlei.learn.validation import Trial, Validation
 from wenlei.model.model import Calibration, Model, Seen
-from wenlei.settings import MOST_PARAMETERS, SelectionSettings, TrainSettings
-from wenlei.spark.counts import TermFilter, sample_table, term_table
-from wenlei.spark.selection import require_terms, select
+from wenlei.progress import Progress
+from wenlei.selection.filters import TermFilter
+from wenlei.settings import MOST_PARAMETERS, TrainSettings
 from wenlei.steps.count import Corpus
-from wenlei.steps.progress import Progress
+from wenlei.steps.select import check_classes, sample_table, term_table
 
 _WORTH_A_NEW_SAMPLE = 0.4
 
@@ -30,7 +31,7 @@ def train(
     asked: TrainSettings,
     progress: Progress,
 ) -> Model:
-    """`featurizer` and `stop_words` are those of `tuning.with_term_defaults(asked)`."""
+    """`featurizer` and `stop_words` are those of `defaults.for_counting(asked)`."""
     check_classes(corpus, asked)
     if twins := same_numbers(corpus.classes):
         progress.warn(
@@ -38,11 +39,11 @@ def train(
             "If they are one, save the labels as whole numbers."
         )
     classes = len(corpus.classes)
-    settings = tuning.with_defaults(asked, corpus.size)
+    settings = defaults.for_training(asked, corpus.size)
     with progress.stage("sample"):
         sample = corpus.sample(settings.sample_size)
     with progress.stage("tune"):
-        validation = _validation(corpus, sample, settings, stop_words)
+        validation = _validation(sample, settings, stop_words)
         first, (settings, choices) = settings, tuning.tune(asked, settings, validation)
         if settings.stopwords == "builtin":
             stop_words = builtin_stop_words()
@@ -50,15 +51,15 @@ def train(
         if validation and fewer_kinds and len(validation.vocabulary) == first.features:
             # The budget that the dropped kinds took goes to other terms, as it will below.
             del validation
-            validation = _validation(corpus, sample, settings, stop_words)
-    if idle := tuning.unused(asked, settings.classifier):
+            validation = _validation(sample, settings, stop_words)
+    if idle := defaults.unused_flags(asked, settings.classifier):
         progress.warn(f"With these settings, {', '.join(idle)} had no effect.")
     with progress.stage("select"), ThreadPoolExecutor(1) as driver:
-        # The driver calibrates while the executors count.
+        # The driver calibrates while the engine counts.
         last_trial = driver.submit(validation.trial, settings) if validation else None
         del validation
         table = term_table(corpus, TermFilter.of(settings, stop_words))
-        selection = require_terms(select(table, settings))
+        selection = table.select(settings).required()
     trial, vocabulary = last_trial.result() if last_trial else None, selection.vocabulary
     _check_size(len(vocabulary), classes, settings)
     seen = Seen(np.unique(sample.fingerprints), sample.share)
@@ -69,7 +70,7 @@ def train(
             sample = corpus.sample(settings.sample_size, within=vocabulary)
         start = sample.block(vocabulary, settings)
         del sample
-        trained = training.fit(start, blocks, classes, settings, progress.round)
+        trained = training.fit(start, blocks, settings, progress.round)
     if asked.k and trained.clustering and len(trained.masses) < asked.k * classes:
         progress.warn(f"Some classes have too few distinct documents for {asked.k} sub-topics.")
     facts = {
@@ -92,27 +93,17 @@ def train(
     )
 
 
-def check_classes(corpus: Corpus, settings: SelectionSettings) -> None:
-    """Refuse labels that cannot be learnt, unless `settings` say that they are meant."""
-    check_number(corpus.class_sizes)
-    if isinstance(settings, TrainSettings) and settings.validation > 0:
-        check_not_ids(corpus.class_sizes)
-    if settings.label_separator is None:
-        check_single(corpus.classes)
-
-
 def _validation(
-    corpus: Corpus, sample: Sample, settings: TrainSettings, stop_words: Sequence[str]
+    sample: Sample, settings: TrainSettings, stop_words: Sequence[str]
 ) -> Validation | None:
-    held = sample.held_out(0, settings.validation)
-    if not held.any() or len(np.unique(sample.labels[~held])) < 2:
+    if (held := sample.held_out(0, settings.validation)) is None:
         return None
-    table = sample_table(corpus.spark, sample, ~held, TermFilter.of(settings, stop_words))
-    vocabulary = select(table, settings).vocabulary
+    table = sample_table(sample, ~held, TermFilter.of(settings, stop_words))
+    vocabulary = table.select(settings).vocabulary
     if not len(vocabulary):
         return None
-    _check_size(len(vocabulary), len(corpus.classes), settings)
-    return Validation.of(sample, held, vocabulary, len(corpus.classes))
+    _check_size(len(vocabulary), sample.classes, settings)
+    return Validation.of(sample, held, vocabulary)
 
 
 def _check_size(terms: int, classes: int, settings: TrainSettings) -> None:
@@ -135,7 +126,7 @@ def _metrics(trial: Trial, classes: list[str]) -> dict[str, Any]:
 def _calibration(trial: Trial | None, measured: Any) -> Calibration:
     if trial is None:
         return Calibration()
-    return Calibration(*trial.scale, tuple(measured["precision_curve"]), trial.unknown_term_rate)
+    return Calibration(trial.scale, tuple(measured["precision_curve"]), trial.unknown_term_rate)
 
 
 def _clustering(fit: fuzzy.Fit, progress: Progress) -> dict[str, Any]:

@@ -6,14 +6,16 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from wenlei.config import to_toml
+from wenlei.defaults import with_paper_defaults
 from wenlei.errors import InputError
 from wenlei.output import spreadsheet
 from wenlei.report.charts import comparison_svg
 from wenlei.report.page import render
-from wenlei.run import Run
+from wenlei.runner import words
+from wenlei.runner.run import Run
 from wenlei.settings import CompareSettings, TrainSettings
+from wenlei.steps.compare import compare
 from wenlei.storage import Location
-from wenlei.tasks import words
 
 
 def perform(run: Run) -> dict[str, Any]:
@@ -22,10 +24,9 @@ def perform(run: Run) -> dict[str, Any]:
         raise InputError("--selectors, --sizes and --classifiers each need at least one value.")
     run.check_output()
     filters = (False, True) if grid.try_pos else (asked.pos,)
-    bases = [asked.replace(pos=pos).with_paper_defaults() for pos in filters]
+    bases = [with_paper_defaults(asked.replace(pos=pos)) for pos in filters]
     prepared = [(base, words.featurizer(run, base), words.stop_words(run, base)) for base in bases]
     documents = run.read(labels="required")
-    from wenlei.steps.compare import compare
 
     output = run.output()
     results: list[tuple[TrainSettings, dict[str, Any]]] = []
@@ -34,7 +35,7 @@ def perform(run: Run) -> dict[str, Any]:
         corpus = words.count(run, documents, featurizer, base.seed)
         if not results:
             run.account(corpus.row_counts, output)
-        results += compare(corpus, stop_words, base, grid, run)
+        results += compare(corpus, stop_words, base, grid, run.progress)
     results.sort(key=lambda pair: (-pair[1]["accuracy"], -pair[1]["macro_f1"], pair[1]["features"]))
     winner, rows = results[0][0], [row for _, row in results]
     held = rows[0]["documents"]

@@ -6,8 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from wenlei.errors import InputError
-from wenlei.request import Request
-from wenlei.run import Run
+from wenlei.progress import logger
+from wenlei.runner.request import Request
+from wenlei.runner.run import Run
+from wenlei.settings import EngineSettings
+from wenlei.spark.java import has_java
 from wenlei.tasks import evaluate, predict, train
 
 _TEXTS = (
@@ -20,24 +23,29 @@ _HELD_OUT_EVERY = 5
 
 def perform(run: Run) -> dict[str, Any]:
     folder = Path(run.request.output or "wenlei-demo")
-    run.say(
+    logger.info(
         "The sample is 180 short model-written articles. It shows the commands; it is no benchmark."
     )
     training, testing = _write_sample(folder)
-    model = Request("", model=str(folder / "model"))
+    engine = run.request.settings(EngineSettings).engine
+    if engine == "auto":  # The demo also shows that Spark works here.
+        engine = "spark" if has_java() else "embedded"
+    if engine == "spark":  # One session serves all steps.
+        run.engines.spark()
+    model = Request("", model=str(folder / "model"), values={"engine": engine})
     steps = (
         (train, replace(model, inputs=(training,))),
         (evaluate, replace(model, inputs=(testing,), output=str(folder / "evaluation"))),
         (predict, replace(model, inputs=(testing,), output=str(folder / "predictions"))),
         (predict, replace(model, texts=_TEXTS)),
     )
-    run.spark(brief=True)
     records = []
     for task, request in steps:
         with Run(replace(request, command=task.__name__.rpartition(".")[2])) as step:
             records.append(task.perform(step))
-    run.rows = records[0]["rows"]
-    return run.record(output=str(folder), metrics=records[1]["metrics"], steps=records)
+    run.facts.rows = records[0]["rows"]
+    results = {"output": str(folder), "metrics": records[1]["metrics"], "steps": records}
+    return run.record(engine=engine, **results)
 
 
 def _write_sample(folder: Path) -> tuple[str, str]:

@@ -6,25 +6,27 @@ from wenlei.errors import listed
 from wenlei.model import profile
 from wenlei.output.records import as_json
 from wenlei.report.page import render
-from wenlei.run import Run
-from wenlei.tasks.models import open_model, warn_of_missing_titles, warn_of_overlap
+from wenlei.runner.models import open_model, warn_of_missing_titles, warn_of_overlap
+from wenlei.runner.run import Run
+from wenlei.steps.evaluate import evaluate
 
 
 def perform(run: Run) -> dict[str, Any]:
     request = run.request
     opened = open_model(run, request.model, request.version)
     run.check_output(request.model)
-    documents = run.read(labels="required", trained_on=opened.model.columns)
-    from wenlei.steps.predict import evaluate
+    rows = run.read(labels="required", trained_on=opened.model.columns)
 
     output = run.output()
-    with run.stage("classify"):
-        tally = evaluate(documents, [opened.model])
+    with run.progress.stage("classify"):
+        tally = evaluate(rows, [opened.model])
     run.account(tally.row_counts, output)
     warn_of_missing_titles(run, opened.model)
     facts = tally.evaluations[0].facts(opened.model)
     if unseen := facts["metrics"]["unseen_classes"]:
-        run.warn(f"The model never saw these classes, whose rows count as errors: {listed(unseen)}")
+        run.progress.warn(
+            f"The model never saw these classes, whose rows count as errors: {listed(unseen)}"
+        )
     warn_of_overlap(run, facts["overlap"]["share"], "the model")
     # Users' text goes into the report alone: run records end up in schedulers' logs.
     shown = {"mistakes": facts.pop("mistakes"), "classes": profile.class_profiles(opened.model)}

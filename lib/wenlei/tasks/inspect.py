@@ -3,8 +3,8 @@
 from typing import Any
 
 from wenlei.model import profile, versions
-from wenlei.run import Run
-from wenlei.tasks.models import open_model
+from wenlei.runner.models import open_model
+from wenlei.runner.run import Run
 
 
 def perform(run: Run) -> dict[str, Any]:

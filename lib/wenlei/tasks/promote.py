@@ -8,15 +8,16 @@ from wenlei.column_names import find_roles
 from wenlei.errors import InputError
 from wenlei.model import gate, versions
 from wenlei.model.model import Model
-from wenlei.run import Run
+from wenlei.runner.models import Opened, open_model, warn_of_missing_titles, warn_of_overlap
+from wenlei.runner.run import Run
 from wenlei.settings import GateSettings
-from wenlei.tasks.models import Opened, open_model, warn_of_missing_titles, warn_of_overlap
+from wenlei.steps.evaluate import evaluate
 
 
 def perform(run: Run) -> dict[str, Any]:
     request, settings = run.request, run.request.settings(GateSettings)
     as_of = _moment(settings.as_of) if settings.as_of else None
-    run.resolve_path(request.to)
+    run.engines.resolve_path(request.to)
     if request.rollback:
         if request.inputs or request.model:
             raise InputError("--rollback goes with --to alone, or with --version.")
@@ -59,9 +60,8 @@ def _judge(
     documents = run.read(labels="required", trained_on=candidate.model.columns)
     if current:
         _check_same_columns(run, current.model)
-    from wenlei.steps.predict import evaluate
 
-    with run.stage("classify"):
+    with run.progress.stage("classify"):
         tally = evaluate(documents, models)
     run.account(tally.row_counts)
     found: dict[str, Any] = {}
@@ -83,11 +83,11 @@ def _judge(
 
 def _check_same_columns(run: Run, current: Model) -> None:
     """The input was read by the candidate's columns, which must not put the other at a loss."""
-    roles = find_roles(run.column_names, {}, current.columns)
+    roles = find_roles(run.plan.names, {}, current.columns)
     for role in ("label", "text", "title"):
-        ours = run.column_names[roles[role]] if role in roles else None
-        is_left_out = role == "title" and ours == run.columns["text"]
-        if ours in (None, run.columns[role]) or is_left_out:
+        ours = run.plan.names[roles[role]] if role in roles else None
+        is_left_out = role == "title" and ours == run.plan.columns["text"]
+        if ours in (None, run.plan.columns[role]) or is_left_out:
             continue
         if not run.request.values.get(f"{role}_column"):
             raise InputError(

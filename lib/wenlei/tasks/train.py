@@ -3,37 +3,38 @@
 from dataclasses import replace
 from typing import Any
 
-from wenlei.learn import tuning
+from wenlei import defaults
 from wenlei.model import layout, profile, versions
 from wenlei.output.records import as_json
 from wenlei.report.page import render
-from wenlei.run import Run
+from wenlei.runner import words
+from wenlei.runner.run import Run
 from wenlei.settings import TrainSettings, VersionSettings
-from wenlei.tasks import words
+from wenlei.steps.rejected import rejected_sources
+from wenlei.steps.train import train
 
 
 def perform(run: Run) -> dict[str, Any]:
     request, asked = run.request, run.request.settings(TrainSettings)
     versions.check_target(request.model, request.inputs)
-    counting = tuning.with_term_defaults(asked)
+    counting = defaults.for_counting(asked)
     featurizer, stop_words = words.featurizer(run, counting), words.stop_words(run, counting)
-    documents = run.read(labels="required")
-    from wenlei.steps.train import train
+    rows = run.read(labels="required")
 
-    # Spark has started, so a folder that only its Hadoop reaches can be checked now.
+    # If Spark has started, a folder that only its Hadoop reaches can be checked now.
     versions.check_target(request.model, request.inputs)
-    corpus = words.count(run, documents, featurizer, asked.seed)
+    corpus = words.count(run, rows, featurizer, asked.seed)
     run.account(corpus.row_counts)
     side_files = {}
-    if run.rows["rejected"]:
+    if corpus.row_counts.rejected:
         # A model is handed on, so its folder holds nothing of a row but where to find it.
-        side_files["_rejected/part-00000.parquet"] = versions.to_parquet(
-            run.ledger.rejected_sources()
-        )
-    model = train(corpus, featurizer, stop_words, asked, run)
-    model = replace(model, facts={**model.facts, "columns": run.columns, "titled": run.has_titles})
+        side_files["_rejected/part-00000.parquet"] = versions.to_parquet(rejected_sources(rows))
+    model = train(corpus, featurizer, stop_words, asked, run.progress)
+    model = replace(
+        model, facts={**model.facts, "columns": run.plan.columns, "titled": run.has_titles}
+    )
     classes = profile.class_profiles(model)
-    with run.stage("save"), versions.writing(request.model) as writer:
+    with run.progress.stage("save"), versions.writing(request.model) as writer:
         names = {"path": request.model, "version": writer.next_name}
         record = run.record(
             model.settings, model={**names, **profile.summary(model)}, **model.facts

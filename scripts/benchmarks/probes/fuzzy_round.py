@@ -31,7 +31,7 @@ def _vectors(size: int) -> sparse.csr_array:
 def _round(library: str, vectors: sparse.csr_array) -> Callable[[], object]:
     settings, size = FuzzySettings(), vectors.shape[0]
     if library == "wenlei":
-        block = Block(vectors, np.zeros(size, np.int32))
+        block = Block.of(vectors, np.zeros(size), classes=1)
         centres = fuzzy.Centres(vectors[:CENTRES], np.zeros(CENTRES, np.int32))
         return lambda: fuzzy.fit(block, centres, settings, 1)
     from skfuzzy import cmeans

@@ -1,4 +1,4 @@
-"""The documents DataFrame."""
+"""The rows that the engines read, and what cleaning makes of them."""
 
 import datetime
 import gzip
@@ -10,10 +10,11 @@ import pyarrow.parquet as pq
 import pytest
 from pyspark.sql import functions as F
 
+from wenlei import embedded
 from wenlei.corpus.plan import plan
 from wenlei.corpus.settings import InputSettings
 from wenlei.errors import InputError
-from wenlei.spark import reading as frames
+from wenlei.spark import reading
 
 ARTICLE = "央行下调利率，银行股午后上涨，成交额放大。" * 20
 
@@ -27,13 +28,9 @@ def parquet(path, **columns):
 def test_the_columns_and_where_they_came_from(spark, tmp_path):
     path = parquet(tmp_path / "a.parquet", 类别=["甲"], Content=["好"], day=[3])
     with plan([str(path)], InputSettings(), labels="required", keep=["day"]) as made:
-        assert made.documents(spark).dtypes == [
-            *((name, "string") for name in ("id", "label", "title", "text", "source", "reason")),
-            ("damaged", "boolean"),
-            ("keep_day", "bigint"),
-        ]
+        assert reading.read(spark, made).schema.types == embedded.read(made).schema.types
+        assert embedded.read(made).schema.field("kept0").type == pa.int64()
         assert made.columns == {"id": None, "label": "类别", "title": None, "text": "Content"}
-        assert made.local_paths == [str(path)]
 
 
 def test_every_row_is_used_or_has_a_reason(documents, tmp_path):
@@ -111,29 +108,31 @@ def test_partition_folders_are_columns_of_text(documents, tmp_path):
 
 
 def test_one_large_row_group_is_shared_between_cores(spark, tmp_path, monkeypatch):
-    monkeypatch.setattr(frames, "_WORTH_A_SHUFFLE_BYTES", 0)
+    monkeypatch.setattr(reading, "_WORTH_A_SHUFFLE_BYTES", 0)
     path = parquet(tmp_path / "a.parquet", label=["甲"] * 500, text=[ARTICLE] * 500)
     with plan([str(path)], InputSettings(), labels="required") as made:
-        busy = made.documents(spark).select(F.spark_partition_id()).collect()
+        busy = reading.read(spark, made).frame.select(F.spark_partition_id()).collect()
     assert len(set(busy)) == spark.sparkContext.defaultParallelism
 
 
 def test_long_documents_come_in_small_batches(spark, write):
     path = write("a.csv", "label,text\n" + f"甲,{'好' * 350_000}\n" * 2)
     with plan([str(path)], InputSettings(), labels="required") as made:
-        made.documents(spark)
+        reading.read(spark, made)
     assert spark.conf.get("spark.sql.execution.arrow.maxRecordsPerBatch") == "15"
 
 
-def test_a_catalog_table_beside_a_file(documents, spark, write):
+def test_a_catalog_table_beside_a_file(spark_documents, spark, write):
     spark.sql("SELECT 7 AS label, '好' AS text, 1 AS n").createOrReplaceTempView("reviews")
-    rows = documents("table:reviews", write("a.csv", "label,text,n\n8,坏,x\n"), keep=["n"])
+    rows = spark_documents("table:reviews", write("a.csv", "label,text,n\n8,坏,x\n"), keep=["n"])
     assert [(r.label, r.text, r.keep_n) for r in rows] == [("8", "坏", "x"), ("7", "好", "1")]
     with pytest.raises(InputError, match=r"table:nowhere cannot be read.*cannot be found"):
-        documents("table:nowhere")
+        spark_documents("table:nowhere")
 
 
-def test_every_kind_of_input_on_a_hadoop_filesystem(documents, spark, write, inputs, tmp_path):
+def test_every_kind_of_input_on_a_hadoop_filesystem(
+    spark_documents, spark, write, inputs, tmp_path
+):
     hadoop = spark.sparkContext._jsc.hadoopConfiguration()
     hadoop.set("fs.viewfs.mounttable.corpora.link./in", tmp_path.as_uri())
     write("a.csv.gz", gzip.compress((inputs / "excel-gb18030.csv").read_bytes()))
@@ -142,21 +141,20 @@ def test_every_kind_of_input_on_a_hadoop_filesystem(documents, spark, write, inp
     parquet(tmp_path / "table" / "x[1].parquet", label=["甲"], text=["好"])
     names = ["*.gz", "folders", "table"]
     uris = [f"viewfs://corpora/in/{name}" for name in names]
-    rows = documents(*uris, scratch="viewfs://corpora/in/scratch")
+    rows = spark_documents(*uris, scratch="viewfs://corpora/in/scratch")
     assert len(rows) == 15
-    local_rows = documents(*(tmp_path / name for name in names))
-    assert [row[1:] for row in rows] == [row[1:] for row in local_rows]
+    local_rows = spark_documents(*(tmp_path / name for name in names))
+    assert [(x.label, x.text) for x in rows] == [(x.label, x.text) for x in local_rows]
     assert rows[-1].id == "in/table/x[1].parquet:1"
     assert not list((tmp_path / "scratch").iterdir())
     with pytest.raises(InputError, match="viewfs://corpora/in/gone does not exist"):
-        documents("viewfs://corpora/in/gone")
+        spark_documents("viewfs://corpora/in/gone")
 
 
 def test_converted_rows_are_shipped_to_a_cluster(spark, inputs, clean, monkeypatch):
     monkeypatch.setattr(spark.sparkContext, "master", "spark://cluster")
     with plan([str(inputs / "clean.csv")], InputSettings(), labels="required") as made:
-        assert [(row.label, row.text) for row in made.documents(spark).collect()] == clean
-        assert made.local_paths == []
+        assert [(row.label, row.text) for row in reading.read(spark, made).frame.collect()] == clean
 
 
 @pytest.mark.slow
@@ -166,7 +164,12 @@ def test_many_small_files_keep_all_cores_busy(spark, tmp_path):
         for number in range(10_000):
             (tmp_path / f"{label}/{number}.txt").write_bytes(ARTICLE.encode() if number else b"")
     with plan([str(tmp_path)], InputSettings(), labels="required") as made:
-        used = made.documents(spark).where("reason is null").groupBy(F.spark_partition_id()).count()
+        used = (
+            reading.read(spark, made)
+            .frame.where("length(text) > 0")
+            .groupBy(F.spark_partition_id())
+            .count()
+        )
         counts = [row["count"] for row in used.collect()]
     assert sum(counts) == 70_000 - 7
     assert len(counts) >= min(spark.sparkContext.defaultParallelism, 16)

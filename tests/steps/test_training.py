@@ -6,28 +6,29 @@ from corpora import counted_corpus, planted_texts
 from wenlei.errors import InputError
 from wenlei.features.featurizer import Featurizer
 from wenlei.model.classifier import Classifier
+from wenlei.progress import Progress
+from wenlei.selection.filters import TermFilter
 from wenlei.settings import TrainSettings
-from wenlei.spark.counts import TermFilter, sample_table
 from wenlei.steps import train as training
-from wenlei.steps.progress import Progress
+from wenlei.steps.select import sample_table
 
 
-def train(spark, rows, partitions=2, **settings):
-    with counted_corpus(spark, rows, partitions) as corpus:
+def train(session, rows, partitions=2, **settings):
+    with counted_corpus(session, rows, partitions) as corpus:
         asked = TrainSettings(kinds=("words",), **settings)
         return Classifier(training.train(corpus, Featurizer(), [], asked, Progress()), "")
 
 
 @pytest.mark.parametrize("classifier", ["auto", "fuzzy-bayes"])
-def test_partitioning_changes_neither_terms_nor_predictions(spark, classifier):
-    """The sample is a third of the corpus, so that the rounds on Spark have work to do."""
+def test_partitioning_changes_neither_terms_nor_predictions(session, classifier):
+    """The sample is a third of the corpus, so that the engine's rounds have work to do."""
     rows = [
         ((label[-1] in "012" and "a") or label, text)
         for label, text in planted_texts(6, per_topic=500, length=8)
     ]
     unseen = [text for _, text in rows[2000:]]
     settings = {"classifier": classifier, "features": 800, "sample_size": 5000, "iterations": 5}
-    first, *others = (train(spark, rows[:2000], parts, **settings) for parts in (1, 7, 64))
+    first, *others = (train(session, rows[:2000], parts, **settings) for parts in (1, 7, 64))
     assert first.model.seen.share < 0.5
     expected = first.predict(unseen)
     assert sum(a == b for a, (b, _) in zip(expected, rows[2000:], strict=True)) > 900
@@ -36,32 +37,34 @@ def test_partitioning_changes_neither_terms_nor_predictions(spark, classifier):
         assert sum(a == b for a, b in zip(other.predict(unseen), expected, strict=True)) >= 999
 
 
-def test_selection_for_validation_sees_training_rows_only(spark):
+def test_selection_for_validation_sees_training_rows_only(session):
     rows = [("ab"[n % 2], f"shared only{n}") for n in range(50)] * 3
     seen = []
     for partitions in (1, 5):
-        with counted_corpus(spark, rows, partitions) as corpus:
+        with counted_corpus(session, rows, partitions) as corpus:
             sample = corpus.sample(10**6)
-            table = sample_table(spark, sample, ~sample.held_out(0, 0.2), TermFilter())
-            seen.append({row.term: row.doc_freq for row in table.frame.collect()})
+            table = sample_table(sample, ~sample.held_out(0, 0.2), TermFilter())
+            seen.append(
+                dict(zip(table.counts.terms.to_pylist(), table.counts.doc_freq, strict=True))
+            )
     assert seen[0] == seen[1]
     assert seen[0].pop("shared") == 120
     assert list(seen[0].values()) == [3] * 40
 
 
-def test_the_final_model_learns_from_held_out_rows_too(spark):
+def test_the_final_model_learns_from_held_out_rows_too(session):
     rows = [("ab"[n % 2], chr(0x5000 + n)) for n in range(30)]
-    assert train(spark, rows).predict([text for _, text in rows]) == [label for label, _ in rows]
+    assert train(session, rows).predict([text for _, text in rows]) == [label for label, _ in rows]
 
 
-def test_limits_are_refused_by_name(spark, monkeypatch):
+def test_limits_are_refused_by_name(session, monkeypatch):
     rows = [(f"class {n % 3}", chr(0x5000 + n)) for n in range(9)]
     monkeypatch.setattr(training, "MOST_PARAMETERS", 10)
     with pytest.raises(InputError, match=r"over the limit of 10 in all. Lower --features"):
-        train(spark, rows)
+        train(session, rows)
     monkeypatch.setattr("wenlei.learn.classes.MOST_CLASSES", 2)
     with pytest.raises(InputError, match="3 classes, and the limit is 2"):
-        train(spark, rows)
+        train(session, rows)
 
 
 @pytest.mark.parametrize("classifier", ["auto", "fuzzy-bayes"])
@@ -81,16 +84,16 @@ def test_ten_times_the_rows_take_the_driver_about_the_same_memory(spark, classif
     assert peaks[2] < 1.5 * peaks[1]
 
 
-def test_copies_of_one_text_cannot_overfill_the_sample(spark):
+def test_copies_of_one_text_cannot_overfill_the_sample(session):
     rows = [("ab"[n % 2], f"shared only{n}") for n in range(400)]
-    with counted_corpus(spark, rows) as corpus:
+    with counted_corpus(session, rows) as corpus:
         first = corpus.sample(10**6)
     surely_drawn = first.counts.take(first.fingerprints.argmin(keepdims=True))
     rows += [("a", " ".join(first.terms.take(surely_drawn.columns).to_pylist()))] * 20_000
     samples = []
     for partitions in (1, 5):
-        with counted_corpus(spark, rows, partitions) as corpus:
-            samples.append(corpus.sample(10**6, most_rows=500))
+        with counted_corpus(session, rows, partitions) as corpus:
+            samples.append(corpus.sample(10**6, max_rows=500))
     first, second = samples
     assert 450 < first.counts.rows < 600 and len(set(first.fingerprints)) > 10
     assert first.fingerprints.tolist() == second.fingerprints.tolist()
@@ -99,9 +102,9 @@ def test_copies_of_one_text_cannot_overfill_the_sample(spark):
 
 
 @pytest.mark.parametrize("texts", [6, 100])
-def test_a_sample_of_many_copies_has_several_texts_and_their_labels_shares(spark, texts):
+def test_a_sample_of_many_copies_has_several_texts_and_their_labels_shares(session, texts):
     rows = [("ab"[copy < 10], f"only{n}") for n in range(texts) for copy in range(100)]
-    with counted_corpus(spark, rows * (600 // texts)) as corpus:
-        sample = corpus.sample(10**6, most_rows=2000)
+    with counted_corpus(session, rows * (600 // texts)) as corpus:
+        sample = corpus.sample(10**6, max_rows=2000)
     assert len(set(sample.fingerprints)) >= min(texts, 50)
     assert sample.counts.rows <= 2500 and sample.labels.mean() == pytest.approx(0.1, abs=0.02)

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from wenlei.model import layout, profile, versions
 from wenlei.model.model import Model, lacks_titles
-from wenlei.run import Run
+from wenlei.runner.run import Run
 
 _NOTABLE_OVERLAP = 0.05
 
@@ -22,17 +22,19 @@ class Opened(NamedTuple):
 
 
 def open_model(run: Run, folder: str, version: str | None) -> Opened:
-    run.resolve_path(folder)
+    run.engines.resolve_path(folder)
     stored = versions.read(folder, version)
     return Opened(folder, stored, layout.from_stored(stored.tables, stored.manifest))
 
 
 def warn_of_missing_titles(run: Run, model: Model) -> None:
     if model.title_column and not run.has_titles:
-        advice = "" if run.columns["title"] else " If it has them, give --title-column."
-        run.warn(lacks_titles(model.title_column) + advice)
+        advice = "" if run.plan.columns["title"] else " If it has them, give --title-column."
+        run.progress.warn(lacks_titles(model.title_column) + advice)
 
 
 def warn_of_overlap(run: Run, share: float, model: str) -> None:
     if share > _NOTABLE_OVERLAP:
-        run.warn(f"{share:.0%} of these texts were in {model}'s training data, which flatters it.")
+        run.progress.warn(
+            f"{share:.0%} of these texts were in {model}'s training data, which flatters it."
+        )

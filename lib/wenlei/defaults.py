@@ -1,0 +1,111 @@
+"""The value of every setting that the user left open. `learn.tuning` may then try others."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple, TypeVar
+
+from wenlei.settings import (
+    KINDS,
+    SUB_TOPIC_SETTINGS,
+    ClusterSettings,
+    FuzzySettings,
+    KeywordSettings,
+    SelectionSettings,
+    TextSettings,
+    TrainSettings,
+)
+
+Text = TypeVar("Text", bound=TextSettings)
+Fuzzy = TypeVar("Fuzzy", bound=FuzzySettings)
+Selecting = TypeVar("Selecting", bound=SelectionSettings)
+
+BAYES_FEATURES = 30_000
+LINEAR_FEATURES = 200_000
+# The settings that only one classifier has.
+CLASSIFIER_SETTINGS = {
+    "fuzzy-bayes": SUB_TOPIC_SETTINGS,
+    "linear": ("cost", "blend", "class_weights"),
+}
+
+# Terms times classes that the linear model may have by default.
+_LINEAR_WEIGHTS = 60_000_000
+
+
+class CorpusSize(NamedTuple):
+    """`entries` is the number of (document, term) pairs."""
+
+    documents: int
+    entries: int
+    classes: int
+
+
+def with_paper_defaults(settings: Text) -> Text:
+    """Words alone, with a stop list unless the noun and verb filter takes its place."""
+    return settings.defaulting(kinds=("words",), stopwords="none" if settings.pos else "builtin")
+
+
+def for_selection(settings: Selecting, documents: int) -> Selecting:
+    """The patent's K is 20, or less in a corpus of under 40,000 documents."""
+    df_split = min(max(round(math.sqrt(documents) / 10), 2), 20)
+    return settings.defaulting(features=BAYES_FEATURES, df_split=df_split)
+
+
+def for_keywords(settings: KeywordSettings) -> KeywordSettings:
+    return with_paper_defaults(settings).defaulting(core_terms=10, idf="xin")
+
+
+def for_cluster(settings: ClusterSettings) -> ClusterSettings:
+    """A term that is in one document joins it to no other, so `min_df` is 2."""
+    return with_paper_defaults(settings).defaulting(idf="smooth", min_df=2, features=BAYES_FEATURES)
+
+
+def for_topics(settings: Fuzzy) -> Fuzzy:
+    return settings.defaulting(max_k=30, iterations=20)
+
+
+def for_counting(asked: TrainSettings) -> TrainSettings:
+    """What training must know before it counts. A setting of one classifier asks for that one."""
+    if asked.classifier == "auto":
+        meant = (name for name, own in CLASSIFIER_SETTINGS.items() if _given(asked, own))
+        asked = asked.replace(classifier=next(meant, "auto"))
+    if asked.classifier in ("bayes", "fuzzy-bayes") or asked.pos:
+        return with_paper_defaults(asked)
+    return asked.defaulting(kinds=KINDS, stopwords="none")
+
+
+def for_training(asked: TrainSettings, size: CorpusSize) -> TrainSettings:
+    """Every open setting, once the corpus is counted. `auto` starts from the linear model."""
+    settings = for_counting(asked)
+    # In a small corpus even a term seen once helps; in a large one it only costs time.
+    is_bayes = settings.classifier in ("bayes", "fuzzy-bayes")
+    in_large = 3 if is_bayes else 5
+    min_df = 1 if size.entries < 2_000_000 else 2 if size.entries < 10_000_000 else in_large
+    is_short = size.entries < 250 * size.documents
+    settings = settings.defaulting(
+        character_weight=1.0 if is_short else 0.5,
+        pair_weight=1.4 if is_short else 0.7,
+        min_df=1 if asked.df_split or asked.min_ig is not None else min_df,
+    )
+    if is_bayes:
+        return for_bayes(settings)
+    features = min(LINEAR_FEATURES, max(_LINEAR_WEIGHTS // size.classes, BAYES_FEATURES))
+    return settings.replace(classifier="linear").defaulting(
+        features=features, idf="smooth", cost=0.7, blend=0.0, class_weights="balanced"
+    )
+
+
+def for_bayes(settings: TrainSettings) -> TrainSettings:
+    return settings.defaulting(features=BAYES_FEATURES, idf="xin")
+
+
+def unused_flags(asked: TrainSettings, classifier: str) -> list[str]:
+    """The flags that were given and have no effect."""
+    others = (own for name, own in CLASSIFIER_SETTINGS.items() if name != classifier)
+    names = [name for own in others for name in own]
+    names += ["pos_tags"] * (not asked.pos) + ["frequency_cap"] * (not asked.frequency_factor)
+    names += ["df_split", "min_ig"] * (asked.selector != "hybrid")
+    return ["--" + name.replace("_", "-") for name in _given(asked, names)]
+
+
+def _given(asked: TrainSettings, names: Sequence[str]) -> list[str]:
+    return [name for name in names if getattr(asked, name) != getattr(TrainSettings, name)]

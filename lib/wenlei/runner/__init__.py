@@ -1,0 +1,1 @@
+"""What the commands share: the request, the choice of engine, and opening what they name."""

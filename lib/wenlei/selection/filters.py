@@ -1,0 +1,55 @@
+"""Which terms may be selected at all."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow.compute as pc
+
+from wenlei.features.occurrences import kinds_of
+from wenlei.features.stopwords import stop_keys
+from wenlei.selection.contingency import Contingency
+from wenlei.settings import KINDS, ClusterSettings, SelectSettings, TrainSettings
+from wenlei.text.codepoints import decode
+from wenlei.text.private import could_be_ids
+
+# A row is often repeated, and the id in it with it. In so many documents, a term is no id.
+_MIN_DF_OF_ID_LIKE = 5
+_LETTERS_AND_DIGITS = "[a-z][0-9]|[0-9][a-z]"
+
+
+class TermFilter(NamedTuple):
+    """`keep_ids` lets in terms that occur in a few documents only and could be someone's id.
+
+    They belong in a table of all terms, but never in a model, which is handed to others.
+    """
+
+    kinds: tuple[str, ...] = KINDS
+    stop_words: Sequence[str] = ()
+    min_df: int = 1
+    max_df: float = 1.0
+    keep_ids: bool = True
+
+    @staticmethod
+    def of(
+        settings: TrainSettings | SelectSettings | ClusterSettings, stop_words: Sequence[str]
+    ) -> "TermFilter":
+        kinds, keep_ids = settings.kinds or KINDS, isinstance(settings, SelectSettings)
+        return TermFilter(kinds, stop_words, settings.min_df or 1, settings.max_df, keep_ids)
+
+    def apply(self, counts: Contingency, documents: int) -> Contingency:
+        """The terms that pass, from their counts in a whole corpus of so many `documents`."""
+        doc_freq = counts.doc_freq
+        rows = np.flatnonzero((doc_freq >= self.min_df) & (doc_freq / documents <= self.max_df))
+        terms, doc_freq = counts.terms.take(rows), doc_freq[rows]
+        spellings = decode(terms)
+        passes = np.isin(KINDS, self.kinds)[kinds_of(*spellings)]
+        if self.stop_words:
+            passes &= ~np.isin(counts.keys[rows], stop_keys(self.stop_words))
+        if not self.keep_ids:
+            passes &= ~((doc_freq == 1) & could_be_ids(*spellings))
+            rare = np.flatnonzero(passes & (doc_freq < _MIN_DF_OF_ID_LIKE))
+            long = rare[np.asarray(pc.match_substring_regex(terms.take(rare), "[a-z0-9_]{6}"))]
+            is_mixed = pc.match_substring_regex(terms.take(long), _LETTERS_AND_DIGITS)
+            passes[long] = ~np.asarray(is_mixed)
+        return counts.take(rows[passes])

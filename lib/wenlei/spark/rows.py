@@ -1,0 +1,97 @@
+"""The Spark engine's `Rows`: a DataFrame whose batches go to the steps by `mapInArrow`."""
+
+import pickle
+import threading
+from collections.abc import Callable, Iterator
+from functools import reduce
+from itertools import chain
+from typing import Any
+
+import pyarrow as pa
+from pyspark import StorageLevel
+from pyspark.sql import DataFrame
+from pyspark.sql.pandas.types import to_arrow_schema
+
+from wenlei.corpus.cleaning import Cleaner
+from wenlei.learn.blocks import Sums, add
+from wenlei.spark import pieces, writing
+from wenlei.spark.blocks import SparkKeptBlocks
+from wenlei.steps.engine import Table, TableStep
+
+_KEPT = pa.schema([("totals", pa.binary()), ("piece", pa.binary())])
+_CACHED_BATCH_ROWS = "spark.sql.inMemoryColumnarStorage.batchSize"
+_changing_conf = threading.Lock()
+
+
+class SparkRows:
+    """`frame` has the columns that `clean` takes."""
+
+    def __init__(self, frame: DataFrame, clean: Cleaner) -> None:
+        self.frame, self._clean = frame, clean
+        self.schema = to_arrow_schema(frame.schema)
+
+    def aggregate(self, step: Callable[..., Sums], *shared: Any) -> Sums:
+        def add_up(batches: Iterator[pa.RecordBatch], *shared: Any) -> Iterator[tuple[None, Sums]]:
+            yield None, reduce(add, (step(batch, *shared) for batch in batches))
+
+        return self._totals(self._run(add_up, shared), add_up, shared)[1]
+
+    def keep_blocks(
+        self, step: Callable[..., Iterator[tuple[Any, Sums]]], *shared: Any
+    ) -> tuple[SparkKeptBlocks, Sums]:
+        kept = _persisted(self._run(step, shared))
+        try:
+            size, sums = self._totals(kept, step, shared)
+        except Exception:
+            kept.unpersist()
+            raise
+        return SparkKeptBlocks(kept, size), sums
+
+    def write(
+        self, step: TableStep[Sums], *shared: Any, table: Table, pandas_udf: bool = False
+    ) -> Sums:
+        clean, broadcast = self._clean, self.frame.sparkSession.sparkContext.broadcast(shared)
+
+        def results(batches: Iterator[pa.RecordBatch]) -> Iterator[tuple[Any, Sums]]:
+            return (step(clean(batch), *broadcast.value) for batch in batches)
+
+        write = writing.by_pandas_udf if pandas_udf else writing.by_map_in_arrow
+        sums = write(self.frame, results, table)
+        return reduce(add, sums) if sums else step(clean(self._no_rows()), *shared)[1]
+
+    def _run(self, step: Callable[..., Iterator[tuple[Any, Any]]], shared: tuple) -> DataFrame:
+        """The pieces of the blocks that `step` yields, and between them rows with their totals."""
+        clean, broadcast = self._clean, self.frame.sparkSession.sparkContext.broadcast(shared)
+
+        def run(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            for first in batches:
+                for block, sums in step(map(clean, chain([first], batches)), *broadcast.value):
+                    cut = pa.array([], pa.binary()) if block is None else pieces.cut(block)
+                    yield pa.record_batch([pa.nulls(len(cut), pa.binary()), cut], _KEPT)
+                    totals = pickle.dumps((cut.nbytes, sums))
+                    yield pa.record_batch({"totals": [totals], "piece": [None]}, _KEPT)
+
+        return self.frame.mapInArrow(run, "totals binary, piece binary")
+
+    def _totals(self, frame: DataFrame, step: Callable[..., Any], shared: tuple) -> tuple[int, Any]:
+        """The bytes of all blocks, and the step's sums."""
+        totals = [pickle.loads(row.totals) for row in frame.select("totals").dropna().collect()]
+        if not totals:  # A table of no rows has no batch for the step to sum.
+            totals = [(0, sums) for _, sums in step([self._clean(self._no_rows())], *shared)]
+        sizes, sums = zip(*totals, strict=True)
+        return sum(sizes), reduce(add, sums)
+
+    def _no_rows(self) -> pa.RecordBatch:
+        return pa.RecordBatch.from_pylist([], self.schema)
+
+
+def _persisted(frame: DataFrame) -> DataFrame:
+    """On disk, so that the heap does not grow with the corpus, and each piece by itself."""
+    conf = frame.sparkSession.conf
+    with _changing_conf:
+        usual = str(conf.get(_CACHED_BATCH_ROWS))
+        conf.set(_CACHED_BATCH_ROWS, 1)
+        try:
+            return frame.persist(StorageLevel.DISK_ONLY)
+        finally:
+            conf.set(_CACHED_BATCH_ROWS, usual)

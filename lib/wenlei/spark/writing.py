@@ -1,0 +1,92 @@
+"""Writing a table on Spark, and fetching the sums of the step that made it in the same pass.
+
+The sums travel in a column of their own, on rows that are dropped before the write. An observation
+collects them, and counts a task that writes only once, however often it is tried.
+"""
+
+import pickle
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql import DataFrame, Observation
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+from pyspark.sql.pandas.types import from_arrow_schema
+
+from wenlei.errors import InputError
+from wenlei.learn.blocks import add
+from wenlei.spark.udfs import pandas_udf
+from wenlei.steps.engine import Table
+from wenlei.storage import Location
+
+# From a partition's batches to a step's results.
+Results = Callable[[Iterator[pa.RecordBatch]], Iterator[tuple[Any, Any]]]
+
+
+def write_frame(frame: DataFrame, folder: Location) -> None:
+    if not folder.spark_reaches:
+        raise InputError(
+            f"Spark has no filesystem for {folder.scheme}://{folder.authority}. Add the store's "
+            "Hadoop connector (hadoop-aws for s3a://), or write to a local folder."
+        )
+    # The run record says when a result is whole; Spark's marker would say so too early.
+    writer = frame.write.option("mapreduce.fileoutputcommitter.marksuccessfuljobs", "false")
+    # "overwrite" would delete the side files that are already there.
+    writer.parquet(folder.uri, mode="append")
+
+
+def by_map_in_arrow(frame: DataFrame, results: Results, table: Table) -> list[Any]:
+    """Write the rows of `results`, and return the sums of each partition."""
+
+    def run(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        total = None
+        for columns, sums in results(batches):
+            total, rows = sums if total is None else add(total, sums), table.batch_of(columns)
+            yield _marked(rows, len(rows))
+        if total is not None:
+            yield _marked(rows[:0], 1, total)
+
+    return _write_marked(frame.mapInArrow(run, _marked_schema(frame, table)), table)
+
+
+def by_pandas_udf(frame: DataFrame, results: Results, table: Table) -> list[Any]:
+    """Write the rows of `results`, and return the sums of each batch."""
+
+    def run(batch: pa.RecordBatch) -> pa.RecordBatch:
+        [(columns, sums)] = results(iter([batch]))
+        return _marked(table.batch_of(columns), len(batch), sums)
+
+    marked = pandas_udf(run, frame.schema, _marked_schema(frame, table), frame.columns)
+    return _write_marked(frame.select(marked.alias("marked")).select("marked.*"), table)
+
+
+def _marked_schema(frame: DataFrame, table: Table) -> T.StructType:
+    """Columns go by number, since `mapInArrow` takes a dot in a name for a field of a struct."""
+    kept = {name: frame.schema[source] for name, source in table.kept.items()}
+    own = from_arrow_schema(pa.schema([x for x in table.schema if x.name not in kept]))
+    types = [(kept.get(name) or own[name]).dataType for name in table.schema.names]
+    fields = [T.StructField(f"c{at}", kind) for at, kind in enumerate(types)]
+    return T.StructType(fields).add("is_row", T.BooleanType()).add("sums", T.BinaryType())
+
+
+def _marked(rows: pa.RecordBatch, length: int, sums: Any = None) -> pa.RecordBatch:
+    """`rows`, filled up with nulls to this `length`, and with any `sums` in the first row."""
+    columns = {f"c{at}": column for at, column in enumerate(rows.columns)}
+    columns["is_row"] = pa.repeat(True, len(rows))
+    columns["sums"] = pa.array([] if sums is None else [pickle.dumps(sums)], pa.binary())
+    return pa.record_batch({name: _padded(column, length) for name, column in columns.items()})
+
+
+def _padded(column: pa.Array, length: int) -> pa.Array:
+    if len(column) >= length:
+        return column[:length]
+    return pa.concat_arrays([column, pa.nulls(length - len(column), column.type)])
+
+
+def _write_marked(marked: DataFrame, table: Table) -> list[Any]:
+    observation = Observation()
+    observed = marked.observe(observation, F.collect_list("sums").alias("sums"))
+    rows = observed.where("is_row").drop("is_row", "sums").toDF(*table.schema.names)
+    write_frame(rows, table.folder)
+    return [pickle.loads(each) for each in observation.get.get("sums") or []]

@@ -1,0 +1,93 @@
+"""What the steps need from an engine. `embedded.py` and `spark/` each supply it.
+
+An engine moves data and does no work on it. The work is in a `step`: a function that it calls with
+a batch or a block, followed by the `shared` arguments, which it sends to each worker once. A
+step's sums are joined by `learn.blocks.add`.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from wenlei.learn.blocks import Block, Blocks, Sums
+from wenlei.selection.contingency import Contingency
+from wenlei.selection.filters import TermFilter
+from wenlei.selection.hybrid import Selection
+from wenlei.settings import SelectionSettings
+from wenlei.storage import Location
+
+Result = TypeVar("Result")
+# A step that makes a table: it returns the columns of some rows by name, and its sums.
+Columns: TypeAlias = Mapping[str, pa.Array] | pa.RecordBatch
+TableStep = Callable[..., tuple[Columns, Sums]]
+
+
+class Table(NamedTuple):
+    """A table to write, as `part-*.parquet` files in `folder` that sort in the input's order.
+
+    `kept` names the input's column for each column that passes through unchanged.
+    """
+
+    folder: Location
+    schema: pa.Schema
+    kept: Mapping[str, str] = {}
+
+    def batch_of(self, columns: Columns) -> pa.RecordBatch:
+        """This table's columns, out of those that a step returned."""
+        arrays = [columns[self.kept.get(name, name)] for name in self.schema.names]
+        return pa.record_batch(arrays, self.schema.names)
+
+
+class TermTable(Protocol):
+    """The terms that may be selected, with their counts in each class."""
+
+    def select(self, settings: SelectionSettings) -> Selection:
+        """Rank the terms, and fetch those that are selected."""
+
+    def write_scores(
+        self, settings: SelectionSettings, class_names: Sequence[str], folder: Location
+    ) -> tuple[Selection, int]:
+        """Write a row for every term. Returns the selection and the number of rows."""
+
+
+class KeptBlocks(Protocol):
+    """The blocks that `Rows.keep_blocks` made, which last until `close`."""
+
+    def collect(self, step: Callable[..., Result], *shared: Any) -> list[Result]:
+        """Each block's result."""
+
+    def persist(self, step: Callable[..., Block], *shared: Any) -> AbstractContextManager[Blocks]:
+        """Each block's result, kept for many rounds."""
+
+    def term_table(
+        self, step: Callable[..., Contingency], *shared: Any, sizes: np.ndarray, wanted: TermFilter
+    ) -> TermTable:
+        """Each block's counts, merged by term, for classes of these `sizes`."""
+
+    def write(self, step: TableStep[Sums], *shared: Any, table: Table) -> Sums: ...
+
+    def close(self) -> None: ...
+
+
+class Rows(Protocol):
+    """All rows of the input, in partitions of Arrow batches. A step gets them from `Cleaner`.
+
+    A batch may be empty. `schema` is that of the rows as they were read.
+    """
+
+    schema: pa.Schema
+
+    def aggregate(self, step: Callable[..., Sums], *shared: Any) -> Sums: ...
+
+    def keep_blocks(
+        self, step: Callable[..., Iterator[tuple[Any, Sums]]], *shared: Any
+    ) -> tuple[KeptBlocks, Sums]:
+        """`step` takes all batches of a partition, and yields blocks, or None, with their sums."""
+
+    def write(
+        self, step: TableStep[Sums], *shared: Any, table: Table, pandas_udf: bool = False
+    ) -> Sums:
+        """With `pandas_udf`, Spark calls `step` as one, so it may not add rows."""

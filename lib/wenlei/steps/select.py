@@ -1,0 +1,39 @@
+"""The table of terms and their counts in each class, from which terms are selected."""
+
+import numpy as np
+
+from wenlei.learn.blocks import label_matrix
+from wenlei.learn.classes import check_not_ids, check_number, check_single
+from wenlei.learn.sampling import Sample
+from wenlei.selection import contingency
+from wenlei.selection.filters import TermFilter
+from wenlei.selection.term_table import ArrayTermTable
+from wenlei.settings import SelectionSettings, TrainSettings
+from wenlei.steps.count import Corpus, CountedBlock
+from wenlei.steps.engine import TermTable
+
+
+def check_classes(corpus: Corpus, settings: SelectionSettings) -> None:
+    """Refuse labels that cannot be learnt, unless `settings` say that they are meant."""
+    check_number(corpus.class_sizes)
+    if isinstance(settings, TrainSettings) and settings.validation > 0:
+        check_not_ids(corpus.class_sizes)
+    if settings.label_separator is None:
+        check_single(corpus.classes)
+
+
+def term_table(corpus: Corpus, wanted: TermFilter) -> TermTable:
+    """The table of all documents, on the engine."""
+    return corpus.blocks.term_table(_contingency, corpus.classes, sizes=corpus.sizes, wanted=wanted)
+
+
+def sample_table(sample: Sample, rows: np.ndarray, wanted: TermFilter) -> ArrayTermTable:
+    """The table of those of a sample's `rows` that are true. That takes no pass over the corpus."""
+    labels = label_matrix(np.where(rows, sample.labels, -1), sample.classes)
+    counts = contingency.of_documents(sample.counts, labels, sample.terms, sample.keys)
+    return ArrayTermTable(wanted.apply(counts, labels.nnz), labels.sum(axis=0))
+
+
+def _contingency(block: CountedBlock, classes: list[str]) -> contingency.Contingency:
+    labels, counted = block.labels_of(classes), block.counted
+    return contingency.of_documents(block.counts, labels, counted.terms, counted.keys)
