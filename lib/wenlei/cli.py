@@ -1,6 +1,7 @@
 """The `wenlei` command, and what the files in `jobs/` call."""
 
 import atexit
+import gc
 import json
 import os
 import re
@@ -21,6 +22,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, print its result, and return the exit code."""
     # After each call OpenBLAS's threads spin for a while, on the cores that the next tasks need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if argv is None:
+        # The process is ours. The libraries' imports make many objects that last to its end,
+        # and searching them for garbage, on the way and at exit, would take half a second.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     code = FAILED
     try:
         with StopSignals(_cancel_jobs, _give_up) as stop:

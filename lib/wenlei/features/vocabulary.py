@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+from scipy import sparse
 
 from wenlei.features.counts import TermCounts
 from wenlei.features.keys import KeyTable
@@ -47,5 +48,6 @@ class Vocabulary(PickleFieldsOnly):
 
     def known_words(self, counts: TermCounts) -> np.ndarray:
         """How many of each document's words are in the vocabulary."""
-        sums = np.cumsum(counts.counts * (self.kinds == WORD)[counts.columns])
-        return np.diff(np.concatenate([[0], sums])[counts.offsets])
+        entries = counts.counts, counts.columns, counts.offsets.astype(np.int32)
+        matrix = sparse.csr_array(entries, shape=(counts.rows, len(self)))
+        return matrix @ (self.kinds == WORD).astype(np.int32)

@@ -183,4 +183,9 @@ def _largest(weights: np.ndarray, most: int) -> sparse.csr_array:
     if np.count_nonzero(weights) > most:
         sizes = np.abs(weights)
         weights = np.where(sizes > np.partition(sizes, -most, axis=None)[-most], weights, 0)
-    return sparse.csr_array(weights.T)
+    # `csr_array` of a dense array would go by way of coordinates, which is much slower.
+    by_class = np.ascontiguousarray(weights.T)
+    stored = by_class != 0
+    terms = np.broadcast_to(np.arange(len(weights), dtype=np.int32), stored.shape)[stored]
+    offsets = np.append(0, np.cumsum(np.count_nonzero(stored, axis=1))).astype(np.int32)
+    return sparse.csr_array((by_class[stored], terms, offsets), shape=stored.shape)

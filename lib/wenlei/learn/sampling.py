@@ -12,6 +12,7 @@ from wenlei.features.keys import KeyTable
 from wenlei.features.vocabulary import Vocabulary
 from wenlei.learn.blocks import Block
 from wenlei.settings import WeightSettings
+from wenlei.threads import thread_map
 
 _HARDLY_SMALLER = 0.9
 # With its distinct texts under half this share of the budget, a sample is drawn again.
@@ -147,14 +148,17 @@ def _thinned(fingerprints: np.ndarray, copies: np.ndarray, factor: float) -> np.
 def _gathered(
     parts: list[Part], rows: np.ndarray, lengths: np.ndarray
 ) -> tuple[TermCounts, pa.Array, np.ndarray]:
-    """These `rows` of all the parts, over one list of terms. The parts are freed one by one."""
-    counts, table, terms, keys = TermCounts.room_for(lengths), KeyTable(), [], []
-    while parts:
-        part = parts.pop(0).counted
-        columns, firsts = table.add(part.keys)
-        terms.append(part.terms.take(firsts))
-        keys.append(part.keys[firsts])
-        places = np.flatnonzero((rows >= 0) & (rows < part.counts.rows))
-        counts.put(places, part.counts.widened(), rows[places], columns)
-        rows = rows - part.counts.rows
-    return counts, pa.concat_arrays(terms), np.concatenate(keys)
+    """These `rows` of all the parts, over one list of terms."""
+    counts, table = TermCounts.room_for(lengths), KeyTable()
+    columns, new_terms = zip(*(table.add(part.counted.keys) for part in parts), strict=True)
+    starts = np.cumsum([0, *(part.counted.counts.rows for part in parts)])
+
+    def copy(number: int) -> None:
+        places = np.flatnonzero((starts[number] <= rows) & (rows < starts[number + 1]))
+        source = parts[number].counted.counts.widened()
+        counts.put(places, source, rows[places] - starts[number], columns[number])
+
+    thread_map(copy, range(len(parts)))
+    pairs = list(zip(parts, new_terms, strict=True))
+    terms = pa.concat_arrays([part.counted.terms.take(new) for part, new in pairs])
+    return counts, terms, np.concatenate([part.counted.keys[new] for part, new in pairs])

@@ -14,7 +14,6 @@ from scipy import sparse
 from wenlei.features.counts import TermCounts
 from wenlei.features.keys import KeyTable
 from wenlei.jit.kernels import kernel
-from wenlei.learn.blocks import membership_matrix
 
 
 class Contingency(NamedTuple):
@@ -90,11 +89,12 @@ def merge(parts: Sequence[Contingency]) -> Contingency:
         return parts[0]
     keys = np.concatenate([part.keys for part in parts])
     numbers, firsts = KeyTable().add(keys)
-    same_term = membership_matrix(numbers, len(firsts)).astype(np.int64)
-    cells = same_term @ sparse.vstack([part.cells for part in parts], format="csr")
+    occurrences = np.concatenate([part.occurrences for part in parts])
+    cells = sparse.vstack([part.cells for part in parts], format="csr").tocoo()
+    shape = len(firsts), cells.shape[1]
     return Contingency(
         pa.concat_arrays([part.terms for part in parts]).take(firsts),
         keys[firsts],
-        same_term @ np.concatenate([part.occurrences for part in parts]),
-        cells.sorted_indices(),
+        np.bincount(numbers, occurrences).astype(np.int64),
+        sparse.csr_array((cells.data.astype(np.int64), (numbers[cells.row], cells.col)), shape),
     )
