@@ -19,7 +19,23 @@ DONE, FAILED, BAD_INPUT, GATE_HELD = range(4)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run a command, print its result, and return the exit code."""
+    """Run a command as the shell would: show its progress and its result, and handle signals.
+
+    Parameters
+    ----------
+    argv : sequence of str, optional
+        The words after `wenlei`. By default, those of this process.
+
+    Returns
+    -------
+    int
+        The exit code.
+
+    Examples
+    --------
+    >>> main(["inspect", "--model", "missing"])
+    2
+    """
     # After each call OpenBLAS's threads spin for a while, on the cores that the next tasks need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if argv is None:
@@ -71,7 +87,23 @@ def _main(argv: Sequence[str], stop: StopSignals) -> int:
 
 
 def run(argv: Sequence[str]) -> dict[str, Any]:
-    """Run a command and return its run record. A mistake raises `InputError`."""
+    """Run a command. Progress goes to the `wenlei` logger, and a mistake raises `InputError`.
+
+    Parameters
+    ----------
+    argv : sequence of str
+        The words after `wenlei`.
+
+    Returns
+    -------
+    dict
+        The run record.
+
+    Examples
+    --------
+    >>> run(["inspect", "--model", "models/news"])["model"]["classes"]
+    6
+    """
     from wenlei import arguments
 
     return _perform(arguments.parse(argv))

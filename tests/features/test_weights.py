@@ -7,13 +7,16 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from corpora import count_texts, sample_articles
 from wenlei.features.vocabulary import Vocabulary
 from wenlei.features.weights import IDF_FLOOR, heaviest
+from wenlei.learn.blocks import label_matrix
 from wenlei.selection import contingency
 from wenlei.settings import KINDS, WeightSettings
 
 
 def weigh(counted, classes=1, **settings):
     rows = counted.counts.rows
-    table = contingency.of_documents(counted.counts, np.zeros(rows), 1, counted.terms, counted.keys)
+    table = contingency.of_documents(
+        counted.counts, label_matrix(np.zeros(rows), 1), counted.terms, counted.keys
+    )
     vocabulary = Vocabulary(
         counted.terms, table.cells.sum(axis=1), table.occurrences, rows, classes
     )

@@ -83,26 +83,24 @@ def tally(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Merge each document's occurrences by column. Column -1 is skipped."""
     offsets = np.zeros(len(bounds), np.int64)
-    out = np.empty(len(columns), np.int32)
-    counts, sums = np.empty_like(out), np.empty_like(out)
-    # A column's latest entry. Stale values fail the check below, so it needs no clearing.
-    latest = np.empty(width, np.uint32)
+    # The loop has no branch, which would be mispredicted half the time. Entry 0 takes the skipped
+    # occurrences, and `latest` holds each column's latest entry, after one for column -1.
+    out, latest = np.empty(len(columns) + 1, np.int32), np.zeros(width + 1, np.uint32)
+    counts, sums = np.zeros_like(out), np.zeros_like(out)
     size = 0
     for row in range(len(bounds) - 1):
         first = size
-        for at in range(bounds[row], bounds[row + 1]):
-            column = columns[np.uint64(at)]
-            if column < 0:
-                continue
-            entry = latest[np.uint32(column)]
-            if not (first <= entry < size and out[entry] == column):
-                entry = latest[np.uint32(column)] = np.uint32(size)
-                out[entry], counts[entry], sums[entry] = column, 0, 0
-                size += 1
+        for at in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
+            column = columns[at]
+            known = latest[np.uint32(column + 1)]
+            is_new = (known <= first) & (column >= 0)
+            size += is_new
+            entry = latest[np.uint32(column + 1)] = np.uint32(size if is_new else known)
+            out[entry] = column
             counts[entry] += 1
-            sums[entry] += places[np.uint64(at)]
+            sums[entry] += places[at]
         offsets[row + 1] = size
-    return offsets, out[:size], counts[:size], sums[:size]
+    return offsets, out[1 : size + 1], counts[1 : size + 1], sums[1 : size + 1]
 
 
 @kernel

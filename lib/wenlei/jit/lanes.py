@@ -105,15 +105,27 @@ def spread(rows: tuple, row: int, factors: Any, table: np.ndarray) -> None:
         store(table, term, plus(load(table, term), times(filled(values[at]), factors)))
 
 
+def tables_of(others: sparse.csr_array) -> list[np.ndarray]:
+    """`others.T`, dense, as a table for every `LANES` of its columns."""
+    tables = [lanes_array(others.shape[1]) for _ in range(0, others.shape[0], LANES)]
+    for number, table in enumerate(tables):
+        _fill(entries_of(others), number * LANES, table)
+    return tables
+
+
+def multiply(vectors: sparse.csr_array, tables: list[np.ndarray], lanes: int) -> np.ndarray:
+    """`others @ vectors.T`, from `tables_of(others)` and its number of rows."""
+    result = np.empty((lanes, vectors.shape[0]), np.float32)
+    for number, table in enumerate(tables):
+        _dots(entries_of(vectors), table, result[number * LANES : (number + 1) * LANES])
+    return result
+
+
 def dots(others: sparse.csr_array, vectors: sparse.csr_array) -> np.ndarray:
     """`others @ vectors.T`, dense, for a few `others`."""
     if not _is_worth_a_table(others.shape[0], vectors):
         return (vectors @ others.toarray().T).T
-    result = np.empty((others.shape[0], vectors.shape[0]), np.float32)
-    for first in range(0, len(result), LANES):
-        table, part = lanes_array(vectors.shape[1]), result[first : first + LANES]
-        _dots(entries_of(others), first, entries_of(vectors), table, part)
-    return result
+    return multiply(vectors, tables_of(others), others.shape[0])
 
 
 def sums(weights: np.ndarray, vectors: sparse.csr_array) -> sparse.csr_array:
@@ -135,11 +147,15 @@ def _is_worth_a_table(lanes: int, vectors: sparse.csr_array) -> bool:
 
 
 @kernel
-def _dots(others: tuple, first: int, rows: tuple, table: np.ndarray, out: np.ndarray) -> None:
+def _fill(others: tuple, first: int, table: np.ndarray) -> None:
     offsets, columns, values = others
-    for lane in range(len(out)):
+    for lane in range(min(LANES, len(offsets) - 1 - first)):
         for at in range(offsets[first + lane], offsets[first + lane + 1]):
             table[columns[at], lane] += values[at]
+
+
+@kernel
+def _dots(rows: tuple, table: np.ndarray, out: np.ndarray) -> None:
     scratch = np.empty((1, LANES), np.float32)
     for row in range(out.shape[1]):
         store(scratch, 0, product(rows, row, table, 1))

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from wenlei.features.pickling import PickleFieldsOnly
+from wenlei.jit import lanes
 from wenlei.learn.blocks import row_sums
 
 # Up to this many cells a dense table is quicker, and small enough for every worker to hold.
@@ -28,14 +29,19 @@ class Scorer(PickleFieldsOnly):
     component_class: np.ndarray
 
     @cached_property
-    def by_term(self) -> np.ndarray | sparse.csr_array:
-        components, terms = self.table.shape
-        dense = components * terms <= _DENSE_CELLS
-        return self.table.T.toarray(order="C") if dense else self.table.T.tocsr()
+    def by_term(self) -> sparse.csr_array:
+        return self.table.T.tocsr()
+
+    @cached_property
+    def _dense_tables(self) -> list[np.ndarray]:
+        return lanes.tables_of(self.table)
 
     def component_scores(self, vectors: sparse.csr_array) -> np.ndarray:
-        products = vectors @ self.by_term
-        scores = products.toarray() if sparse.issparse(products) else products
+        components, terms = self.table.shape
+        if max(components, lanes.LANES) * terms <= _DENSE_CELLS:
+            scores = lanes.multiply(vectors, self._dense_tables, components).T.copy()
+        else:
+            scores = (vectors @ self.by_term).toarray()
         return scores + np.outer(row_sums(vectors, vectors.data), self.floors) + self.biases
 
     def class_scores(self, component_scores: np.ndarray) -> np.ndarray:
@@ -52,4 +58,5 @@ class Scorer(PickleFieldsOnly):
 
     def weights(self, terms: np.ndarray, components: np.ndarray) -> np.ndarray:
         """What one unit of each term adds to the score of the component beside it."""
-        return np.asarray(self.by_term[terms, components]) + self.floors[components]
+        found = self.by_term[terms, components] if len(terms) else np.empty(0, np.float32)
+        return np.asarray(found) + self.floors[components]

@@ -50,7 +50,25 @@ class _Params(Declared):
 
 
 class Classifier(_Params, Learner):
-    """Naive Bayes, Bayes over fuzzy sub-topics, or the linear model, which `auto` means here."""
+    """Naive Bayes, Bayes over fuzzy sub-topics, or the linear model, which `auto` means here.
+
+    `fit` returns a `ClassifierModel`.
+
+    Parameters
+    ----------
+    featuresCol, labelCol : str
+        The vectors, and class numbers from 0.
+    classifier : str
+        `linear`, `bayes` or `fuzzy-bayes`.
+    **params
+        That classifier's options of `wenlei train`, such as `cost`, `smoothing` or `k`.
+
+    Examples
+    --------
+    >>> is_sport = counts.withColumn("label", (counts.label == "体育").cast("int"))
+    >>> Classifier(featuresCol="counts").fit(is_sport).numClasses
+    2
+    """
 
     def _learn(self, dataset: DataFrame) -> "ClassifierModel":
         asked = TrainSettings.of(self._values())

@@ -35,7 +35,24 @@ class _Params(Declared):
 
 
 class FuzzyCMeans(_Params, Learner):
-    """Finds topics as `wenlei cluster` does, and chooses k unless it is given."""
+    """Finds topics as `wenlei cluster` does, and chooses k unless it is given.
+
+    `fit` returns a `FuzzyCMeansModel`.
+
+    Parameters
+    ----------
+    featuresCol, membershipsCol, topicCol : str
+        By default `features`, `memberships` and `topic`.
+    k : int, optional
+        The number of topics.
+    **params
+        `fuzzifier`, `maxK`, `iterations`, `seed` and the like.
+
+    Examples
+    --------
+    >>> len(FuzzyCMeans(k=3, featuresCol="counts").fit(counts).clusterCenters())
+    3
+    """
 
     def _learn(self, dataset: DataFrame) -> "FuzzyCMeansModel":
         settings = FuzzySettings.of(self._values())

@@ -36,7 +36,25 @@ class _Settings(TextSettings):
 
 
 class Segmenter(WithWordLists, Transformer):
-    """Text to `array<string>`: normalised words, without contact details and stop words."""
+    """Text to `array<string>`: normalised words, without contact details and stop words.
+
+    Parameters
+    ----------
+    inputCol, outputCol : str
+        By default `text` and `tokens`.
+    userDict, stopwords : str, optional
+        Files of words. `stopwords` may also be `builtin` or `none`.
+    pos : bool
+        Keep only the words with `posTags`, by default nouns and verbs.
+    raw : bool
+        Give jieba's tokens of the text as it is.
+
+    Examples
+    --------
+    >>> texts = spark.createDataFrame([("央行下调了利率",)], ["text"])
+    >>> Segmenter().transform(texts).first().tokens
+    ['央行', '下调', '利率']
+    """
 
     _settings = settings_of(
         _Settings, ("user_dict", "pos", "pos_tags", "stopwords", "strip_html", "raw")

@@ -43,7 +43,26 @@ class _Params(Declared):
 
 
 class TermSelector(_Params, Learner):
-    """Ranks terms as `wenlei train` does, and keeps the best."""
+    """Ranks terms as `wenlei train` does, and keeps the best.
+
+    `fit` returns a `TermSelectorModel`.
+
+    Parameters
+    ----------
+    inputCol, labelCol, outputCol : str
+        By default `tokens`, `label` and `counts`.
+    selector : str
+        `hybrid`, or a single score such as `chi2`.
+    features : int, optional
+        The number of terms to keep.
+    **params
+        `minDf`, `maxDf`, and the hybrid's `dfSplit` (K) and `minIg` (M).
+
+    Examples
+    --------
+    >>> len(TermSelector(features=50).fit(tokens).vocabulary)
+    50
+    """
 
     def _learn(self, dataset: DataFrame) -> "TermSelectorModel":
         settings = SelectSettings.of(self._values())

@@ -65,7 +65,25 @@ class _Params(Declared):
 
 
 class TextClassifier(_Params, WithWordLists, Learner):
-    """The whole of `wenlei train`. Rows without a label or without text are left out."""
+    """The whole of `wenlei train`. Rows without a label or without text are left out.
+
+    `fit` returns a `TextClassifierModel`, whose `transform` adds `prediction`, `confidence` and
+    `probability`.
+
+    Parameters
+    ----------
+    textCol, titleCol, labelCol : str
+        The input columns. `title` is read only if there is such a column.
+    **params
+        Any option of `wenlei train` or `wenlei predict`, in camelCase, and the names of the new
+        columns. `explainParams()` describes them all.
+
+    Examples
+    --------
+    >>> model = TextClassifier(classifier="bayes").fit(articles)
+    >>> model.transform(articles).select("label", "prediction").first()
+    Row(label='教育', prediction='教育')
+    """
 
     def _learn(self, dataset: DataFrame) -> "TextClassifierModel":
         asked = TrainSettings.of(self._values())
@@ -156,7 +174,26 @@ class TextClassifierModel(_Params, Fitted):
 def load(
     model_dir: str | os.PathLike[str], version: str | None = None, **params: Any
 ) -> TextClassifierModel:
-    """A model from `wenlei train`, as a stage with these Params. By default the newest version."""
+    """Load a model from `wenlei train` as a pipeline stage.
+
+    Parameters
+    ----------
+    model_dir : str or path-like
+        The path or URI of a model folder.
+    version : str, optional
+        The name of a version. The default is the newest.
+    **params
+        Params of `TextClassifierModel`, such as `textCol` and `minConfidence`.
+
+    Returns
+    -------
+    TextClassifierModel
+
+    Examples
+    --------
+    >>> load("models/news", minConfidence=0.6).transform(articles).first().prediction
+    '教育'
+    """
     reach_hadoop()
     stored = versions.read(os.fspath(model_dir), version)
     learned = _stored(stored.tables, stored.manifest)

@@ -36,7 +36,23 @@ class _Params(Declared):
 
 
 class TermWeighting(_Params, Learner):
-    """Learns each column's document frequency and occurrences."""
+    """Learns each column's document frequency and occurrences.
+
+    `fit` returns a `TermWeightingModel`.
+
+    Parameters
+    ----------
+    inputCol, outputCol : str
+        By default `counts` and `features`.
+    **params
+        `tf`, `idf`, `coreTerms`, and `frequencyFactor`, which reads `labelCol`.
+
+    Examples
+    --------
+    >>> weighted = TermWeighting().fit(counts).transform(counts)
+    >>> print(f"{weighted.first().features.norm(2):.3f}")
+    1.000
+    """
 
     def _learn(self, dataset: DataFrame) -> "TermWeightingModel":
         by_class = self.getOrDefault("frequencyFactor") and self.getOrDefault("labelCol")

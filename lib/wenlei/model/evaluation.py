@@ -42,7 +42,7 @@ class Evaluation:
                 words=int(scored.counts.words.sum()),
                 known_words=int(model.vocabulary.known_words(scored.counts).sum()),
                 checked=len(checked),
-                seen=int(np.isin(checked, model.seen.fingerprints).sum()),
+                seen=model.seen.count_among(checked),
             )
             wrong = np.flatnonzero(answered & ~right)
             wrong = wrong[np.argsort(-confidence[wrong], kind="stable")[:_MISTAKES]]

@@ -43,6 +43,11 @@ class Seen(NamedTuple):
     fingerprints: np.ndarray
     share: float
 
+    def count_among(self, fingerprints: np.ndarray) -> int:
+        """How many of these were seen in training."""
+        first, last = (self.fingerprints.searchsorted(fingerprints, x) for x in ("left", "right"))
+        return int(np.count_nonzero(last > first))
+
 
 class Scored(NamedTuple):
     """Some documents on their way to an answer. `fingerprints` is empty unless asked for."""

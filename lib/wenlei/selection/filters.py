@@ -37,17 +37,23 @@ class TermFilter(NamedTuple):
         kinds, keep_ids = settings.kinds or KINDS, isinstance(settings, SelectSettings)
         return TermFilter(kinds, stop_words, settings.min_df or 1, settings.max_df, keep_ids)
 
+    def of_kinds(self, counts: Contingency) -> Contingency:
+        """The terms of the wanted kinds. A part of a corpus will do, which keeps shuffles small."""
+        if set(self.kinds) == set(KINDS):
+            return counts
+        wanted = np.isin(KINDS, self.kinds)[kinds_of(*decode(counts.terms))]
+        return counts if wanted.all() else counts.take(np.flatnonzero(wanted))
+
     def apply(self, counts: Contingency, documents: int) -> Contingency:
-        """The terms that pass, from their counts in a whole corpus of so many `documents`."""
+        """The terms that pass the other tests, by their counts in a corpus of so many documents."""
         doc_freq = counts.doc_freq
         rows = np.flatnonzero((doc_freq >= self.min_df) & (doc_freq / documents <= self.max_df))
-        terms, doc_freq = counts.terms.take(rows), doc_freq[rows]
-        spellings = decode(terms)
-        passes = np.isin(KINDS, self.kinds)[kinds_of(*spellings)]
+        terms, doc_freq, passes = counts.terms.take(rows), doc_freq[rows], np.ones(len(rows), bool)
         if self.stop_words:
             passes &= ~np.isin(counts.keys[rows], stop_keys(self.stop_words))
         if not self.keep_ids:
-            passes &= ~((doc_freq == 1) & could_be_ids(*spellings))
+            lone = np.flatnonzero(doc_freq == 1)
+            passes[lone] &= ~could_be_ids(*decode(terms.take(lone)))
             rare = np.flatnonzero(passes & (doc_freq < _MIN_DF_OF_ID_LIKE))
             long = rare[np.asarray(pc.match_substring_regex(terms.take(rare), "[a-z0-9_]{6}"))]
             is_mixed = pc.match_substring_regex(terms.take(long), _LETTERS_AND_DIGITS)

@@ -74,9 +74,14 @@ def stop(spark: SparkSession) -> None:
     _users -= 1
     if _users > 0:
         return
-    _context = None
+    context, _context = spark.sparkContext, None
     storage.use_hadoop(None)
+    # PySpark would wait for this private server's polling loop, which adds a second to every job.
+    if accumulators := getattr(context, "_accumulatorServer", None):
+        context._accumulatorServer = None  # type: ignore[assignment]
     spark.stop()
+    if accumulators:
+        threading.Thread(target=accumulators.shutdown, daemon=True).start()
 
 
 def tasks_done(spark: SparkSession) -> str:
@@ -131,8 +136,10 @@ def _new_context(name: str) -> SparkContext:
     _quieten_python()
     with _keeping_interrupt_handler():
         context = SparkContext(conf=conf)
-    if local and (_jvm is not None or "PYSPARK_PYTHON" not in os.environ):
-        context.pythonExec = sys.executable
+    if local:
+        if _jvm is not None or "PYSPARK_PYTHON" not in os.environ:
+            context.pythonExec = sys.executable
+        threading.Thread(target=_start_workers, args=[context], daemon=True).start()
     return context
 
 
@@ -180,6 +187,12 @@ def _quieten_python() -> None:
 
         for name in ("DataFrameQueryContextLogger", "SQLQueryContextLogger"):
             PySparkLogger.getLogger(name).setLevel(logging.CRITICAL)
+
+
+def _start_workers(context: SparkContext) -> None:
+    """Have Python's workers import their libraries while the JVM plans the first query."""
+    with suppress(Exception):  # The first real job will report what is wrong.
+        context.parallelize([0], 1).foreach(lambda _: None)
 
 
 def _size_shuffles(spark: SparkSession) -> None:

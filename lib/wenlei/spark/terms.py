@@ -72,7 +72,7 @@ class SparkTermTable:
         # One literal, since every call into the JVM costs a millisecond.
         names = F.from_json(F.lit(json.dumps(list(class_names))), "array<string>")
         counts = F.transform("cells", lambda x: F.struct(names[x["class"]], x["A"].cast("long")))
-        scored = self._scored(ranking, also=list(SCORES)).withColumns(
+        scored = self._scored(ranking, all_scores=True).withColumns(
             {
                 "band": F.when(ranking.is_low_band(F.col("doc_freq")), "low").otherwise("high"),
                 "class_counts": F.map_from_entries(counts),
@@ -86,11 +86,18 @@ class SparkTermTable:
             finally:
                 terms.unpersist()
 
-    def _scored(self, ranking: Ranking, also: Sequence[str] = ()) -> DataFrame:
-        """The table with each term's `queue`, `score` and `tie_break`, and the scores in `also`."""
-        tables = _ColumnTables(ranking)
-        needed = [ranking.high_score, ranking.tie_break, ranking.is_hybrid and ranking.low_score]
-        scores = {column_name(x): SCORES[x](tables) for x in [*needed, *also] if isinstance(x, str)}
+    def _scored(self, ranking: Ranking, all_scores: bool = False) -> DataFrame:
+        """The table with each term's `queue`, `score` and `tie_break` and, if asked, all scores."""
+        tables, is_low = _ColumnTables(ranking), ranking.is_low_band(F.col("doc_freq"))
+        kept = {column_name(name): SCORES[name](tables) for name in SCORES if all_scores}
+        scores = dict(kept)
+        if not all_scores:  # Each score is then worked out for its own band alone.
+            if ranking.is_hybrid:
+                tables.rows = is_low
+                scores[ranking.low_score] = SCORES[ranking.low_score](tables)
+                tables.rows = ~is_low
+            for name in filter(None, [ranking.high_score, ranking.tie_break]):
+                scores[column_name(name)] = SCORES[name](tables)
         schema = f"term string, doc_freq long, occurrences long, cells array<{_CELL}>"
         schema += "".join(f", absent{at} double" for at in range(len(tables.absent)))
         merge = partial(_merged, self._sizes, self._wanted, tables.absent)
@@ -103,20 +110,19 @@ class SparkTermTable:
             "tie_break": F.col(ranking.tie_break) if ranking.tie_break else F.lit(0.0),
         }
         if ranking.is_hybrid:
-            is_low, gain = ranking.is_low_band(F.col("doc_freq")), F.col(ranking.low_score)
+            gain = F.col(ranking.low_score)
             queue = F.when(ranking.is_dropped(gain), "dropped").otherwise("low")
             low = {"queue": queue, "score": gain, "tie_break": F.lit(0.0)}
             ranked_by = {x: F.when(is_low, low[x]).otherwise(ranked_by[x]) for x in ranked_by}
-        kept = map(column_name, also)
         return frame.select("term", "doc_freq", "occurrences", "cells", *kept, *_named(ranked_by))
 
 
 class _ColumnTables:
     """`scores.Tables` as Column expressions. It notes the columns that they need.
 
-    `values` are a formula's values for a term's cells. Spark interprets lambdas, so they are
-    worked out once for all scores. `absent` are the calls to `ArrayTables` that give what the
-    classes without a cell add.
+    `values` are a formula's values for a term's cells, in the `rows` that need them. Spark
+    interprets lambdas, so they are worked out once for all scores. `absent` are the calls to
+    `ArrayTables` that give what the classes without a cell add.
     """
 
     xp = _XP
@@ -124,6 +130,7 @@ class _ColumnTables:
     def __init__(self, ranking: Ranking) -> None:
         self.classes, self._documents = ranking.classes, float(ranking.documents)
         self.doc_freq, self.occurrences = F.col("doc_freq") * 1.0, F.col("occurrences") * 1.0
+        self.rows = F.lit(True)
         self.values: dict[str, Column] = {}
         self.absent: list[partial[np.ndarray]] = []
 
@@ -143,9 +150,10 @@ class _ColumnTables:
 
     def _values(self, formula: Formula) -> Column:
         if (name := f"{formula.__name__}_by_class") not in self.values:
-            self.values[name] = F.transform(
+            values = F.transform(
                 "cells", lambda x: formula(x["A"], x["B"], x["C"], x["D"], self._documents, _XP)
             )
+            self.values[name] = F.when(self.rows, values)
         return F.col(name)
 
     def _absent(self, compute: "partial[np.ndarray]") -> Column:

@@ -71,7 +71,7 @@ class Corpus:
     """Counts the terms of the usable `rows` at once, and has the engine keep them until closed."""
 
     def __init__(self, rows: Rows, new_counter: Callable[[], TermCounter]) -> None:
-        self.blocks, totals = rows.keep_blocks(_count_partition, new_counter)
+        self.blocks, totals = rows.keep_blocks(_count_partition, new_counter, _BLOCK_ENTRIES)
         self.row_counts, self.class_sizes, self.entries = totals
         self.documents = self.row_counts.used
         self.classes = sorted(self.class_sizes)
@@ -115,7 +115,7 @@ class Corpus:
 
 
 def _count_partition(
-    batches: Iterator[pa.RecordBatch], new_counter: Callable[[], TermCounter]
+    batches: Iterator[pa.RecordBatch], new_counter: Callable[[], TermCounter], block_entries: int
 ) -> Iterator[tuple[CountedBlock | None, _Totals]]:
     counter, identities, row_counts = new_counter(), [], RowCounts()
     for batch in batches:
@@ -123,7 +123,7 @@ def _count_partition(
         if documents := usable(batch):
             counter.add(documents)
             identities.append(documents.select(["id", "label"]))
-        if counter.entries >= _BLOCK_ENTRIES or row_counts.used >= _BLOCK_ROWS:
+        if counter.entries >= block_entries or row_counts.used >= _BLOCK_ROWS:
             yield _block(counter, identities, row_counts)
             counter, identities, row_counts = new_counter(), [], RowCounts()
     yield _block(counter, identities, row_counts)

@@ -24,16 +24,21 @@ def check_classes(corpus: Corpus, settings: SelectionSettings) -> None:
 
 def term_table(corpus: Corpus, wanted: TermFilter) -> TermTable:
     """The table of all documents, on the engine."""
-    return corpus.blocks.term_table(_contingency, corpus.classes, sizes=corpus.sizes, wanted=wanted)
+    shared = corpus.classes, wanted
+    return corpus.blocks.term_table(_contingency, *shared, sizes=corpus.sizes, wanted=wanted)
 
 
 def sample_table(sample: Sample, rows: np.ndarray, wanted: TermFilter) -> ArrayTermTable:
     """The table of those of a sample's `rows` that are true. That takes no pass over the corpus."""
     labels = label_matrix(np.where(rows, sample.labels, -1), sample.classes)
     counts = contingency.of_documents(sample.counts, labels, sample.terms, sample.keys)
-    return ArrayTermTable(wanted.apply(counts, labels.nnz), labels.sum(axis=0))
+    counts = wanted.apply(wanted.of_kinds(counts), labels.nnz)
+    return ArrayTermTable(counts, labels.sum(axis=0))
 
 
-def _contingency(block: CountedBlock, classes: list[str]) -> contingency.Contingency:
+def _contingency(
+    block: CountedBlock, classes: list[str], wanted: TermFilter
+) -> contingency.Contingency:
     labels, counted = block.labels_of(classes), block.counted
-    return contingency.of_documents(block.counts, labels, counted.terms, counted.keys)
+    counts = contingency.of_documents(block.counts, labels, counted.terms, counted.keys)
+    return wanted.of_kinds(counts)
