@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 from wenlei.settings import (
     KINDS,
     SUB_TOPIC_SETTINGS,
+    ClassifierSettings,
     ClusterSettings,
     FuzzySettings,
     KeywordSettings,
@@ -27,6 +28,7 @@ CLASSIFIER_SETTINGS = {
     "linear": ("cost", "blend", "class_weights"),
 }
 
+_BAYES = ("bayes", "fuzzy-bayes")
 # Terms times classes that the linear model may have by default.
 _LINEAR_WEIGHTS = 60_000_000
 
@@ -64,11 +66,11 @@ def for_topics(settings: Fuzzy) -> Fuzzy:
 
 
 def for_counting(asked: TrainSettings) -> TrainSettings:
-    """What training must know before it counts. A setting of one classifier asks for that one."""
+    """What training needs before it counts. An option of one classifier selects that classifier."""
     if asked.classifier == "auto":
         meant = (name for name, own in CLASSIFIER_SETTINGS.items() if _given(asked, own))
         asked = asked.replace(classifier=next(meant, "auto"))
-    if asked.classifier in ("bayes", "fuzzy-bayes") or asked.pos:
+    if asked.classifier in _BAYES or asked.pos:
         return with_paper_defaults(asked)
     return asked.defaulting(kinds=KINDS, stopwords="none")
 
@@ -77,7 +79,7 @@ def for_training(asked: TrainSettings, size: CorpusSize) -> TrainSettings:
     """Every open setting, once the corpus is counted. `auto` starts from the linear model."""
     settings = for_counting(asked)
     # In a small corpus even a term seen once helps; in a large one it only costs time.
-    is_bayes = settings.classifier in ("bayes", "fuzzy-bayes")
+    is_bayes = settings.classifier in _BAYES
     in_large = 3 if is_bayes else 5
     min_df = 1 if size.entries < 2_000_000 else 2 if size.entries < 10_000_000 else in_large
     is_short = size.entries < 250 * size.documents
@@ -96,6 +98,21 @@ def for_training(asked: TrainSettings, size: CorpusSize) -> TrainSettings:
 
 def for_bayes(settings: TrainSettings) -> TrainSettings:
     return settings.defaulting(features=BAYES_FEATURES, idf="xin")
+
+
+def max_sub_topics(settings: FuzzySettings, documents: int) -> int:
+    """The largest k that is tried in a class of so many documents."""
+    return settings.max_k or min(16, documents // 30)
+
+
+def rounds(settings: ClassifierSettings, sampled: float = 1.0) -> int:
+    """The most rounds over the corpus, after a start on this fraction of its documents.
+
+    Fuzzy C-means' centres have settled on the sample already. The linear model's held-out accuracy
+    settles after six rounds, and one more for each halving of the fraction.
+    """
+    halvings = math.ceil(-math.log2(min(sampled, 1)))
+    return settings.iterations or (2 if settings.classifier == "fuzzy-bayes" else 6 + halvings)
 
 
 def unused_flags(asked: TrainSettings, classifier: str) -> list[str]:

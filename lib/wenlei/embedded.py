@@ -4,6 +4,7 @@ It has no spilling, no shuffle and no retries. Input that outgrows it goes to Sp
 """
 
 import math
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import reduce
@@ -22,7 +23,7 @@ from wenlei.learn.blocks import Sums, add
 from wenlei.selection import contingency
 from wenlei.selection.filters import TermFilter
 from wenlei.selection.term_table import ArrayTermTable
-from wenlei.steps.engine import Columns, Result, Table, TableStep
+from wenlei.steps.engine import Columns, OutputTable, Result, TableStep
 from wenlei.threads import cores, thread_map
 
 # An input's size is its bytes in memory, and `ROW_AS_BYTES` more for each row.
@@ -76,7 +77,7 @@ class EmbeddedBlocks:
         counts = contingency.merge(self.collect(step, *shared))
         return ArrayTermTable(wanted.apply(counts, sizes.sum()), sizes)
 
-    def write(self, step: TableStep[Sums], *shared: Any, table: Table) -> Sums:
+    def write(self, step: TableStep[Sums], *shared: Any, table: OutputTable) -> Sums:
         return _write([[block] for block in self._blocks], lambda x: step(x, *shared), table)
 
     def close(self) -> None:
@@ -102,7 +103,7 @@ class EmbeddedRows:
         return EmbeddedBlocks([each for each in blocks if each is not None]), reduce(add, sums)
 
     def write(
-        self, step: TableStep[Sums], *shared: Any, table: Table, pandas_udf: bool = False
+        self, step: TableStep[Sums], *shared: Any, table: OutputTable, pandas_udf: bool = False
     ) -> Sums:
         return _write(self._partitions, lambda batch: step(self._clean(batch), *shared), table)
 
@@ -112,15 +113,17 @@ def read(plan: Plan) -> EmbeddedRows:
     if (plan.size or 0) > MAX_INPUT_BYTES:
         raise TooLarge
     files = [read_dataset_file(each, file) for each in plan.datasets for file in each.files]
-    sizes: list[int] = []
+    size, counting = 0, threading.Lock()
 
     def load(file: Iterator[pa.RecordBatch]) -> list[pa.RecordBatch]:
+        nonlocal size
         loaded = []
         for batch in file:
             loaded.append(batch)
             # Parquet stores a repeated text once, so a file may be far larger than it said.
-            sizes.append(_size(batch))
-            if sum(sizes) > MAX_INPUT_BYTES:
+            with counting:
+                size += _size(batch)
+            if size > MAX_INPUT_BYTES:
                 raise TooLarge
         return loaded
 
@@ -152,7 +155,7 @@ def _partitioned(batches: list[pa.RecordBatch]) -> list[list[pa.RecordBatch]]:
 
 
 def _write(
-    partitions: list[list[Any]], step: Callable[[Any], tuple[Columns, Sums]], table: Table
+    partitions: list[list[Any]], step: Callable[[Any], tuple[Columns, Sums]], table: OutputTable
 ) -> Sums:
     def write_part(number: int) -> Sums:
         part, sums = table.folder / f"part-{number:05}.parquet", []

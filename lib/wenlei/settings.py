@@ -11,9 +11,9 @@ KINDS = ("words", "title", "characters", "pairs")
 # The settings that only `fuzzy-bayes` has among the classifiers.
 SUB_TOPIC_SETTINGS = ("k", "max_k", "fuzzifier", "centres")
 
-MOST_CLASSES = 20_000
-MOST_FEATURES = 2_000_000
-MOST_PARAMETERS = 4_000_000_000
+MAX_CLASSES = 20_000
+MAX_FEATURES = 2_000_000
+MAX_PARAMETERS = 4_000_000_000
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class TextSettings(SegmentSettings):
 @dataclass(frozen=True)
 class FrequencySettings(Group):
     features: int | None = setting(
-        None, "the number of terms to keep", at_least=1, at_most=MOST_FEATURES
+        None, "the number of terms to keep", at_least=1, at_most=MAX_FEATURES
     )
     min_df: int | None = setting(None, "drop terms in fewer documents than this", at_least=1)
     max_df: float = setting(
@@ -197,7 +197,7 @@ class ClusterSettings(FuzzySettings, WeightSettings, FrequencySettings, TextSett
 class CompareSettings(Group):
     selectors: tuple[str, ...] = setting(SELECTORS, "the selectors to try", choices=SELECTORS)
     sizes: tuple[int, ...] = setting(
-        (500, 2000, 8000, 30_000), "the feature counts to try", at_least=1, at_most=MOST_FEATURES
+        (500, 2000, 8000, 30_000), "the feature counts to try", at_least=1, at_most=MAX_FEATURES
     )
     classifiers: tuple[str, ...] = setting(
         ("bayes",), "the classifiers to try", choices=CLASSIFIERS

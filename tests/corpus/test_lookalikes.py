@@ -38,7 +38,7 @@ def test_a_valid_cell_that_looks_like_rows_is_one_row_with_a_warning(write):
     path = write("a.csv", lines([("label", "text"), ("体育", '"好球'), *ROWS, ("财经", '27"')]))
     with plan([str(path)], InputSettings(), labels="required") as made:
         assert made.rows == 1
-        assert "lines 2 to 23 are read as one row" in made.doubts[0]
+        assert "lines 2 to 23 are read as one row" in made.warnings[0]
 
 
 def test_a_quoted_text_may_have_a_comma_on_every_line(pairs, write):

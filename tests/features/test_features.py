@@ -9,13 +9,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from corpora import count_texts, sample_articles, terms_in
-from wenlei.features.featurizer import Featurizer, without_private
+from wenlei.features.featurizer import Featurizer
 from wenlei.features.keys import KeyTable
 from wenlei.features.occurrences import keys_of
 from wenlei.features.stopwords import builtin_stop_words, parse_stop_words
 from wenlei.settings import KINDS
 from wenlei.text.codepoints import texts_of
 from wenlei.text.dictionary import Entry
+from wenlei.text.masking import without_private
 from wenlei.text.normalise import normalise_words
 
 EVERYTHING = {"kinds": KINDS, "character_span": 1000}

@@ -1,7 +1,7 @@
 import pytest
 
 from wenlei.errors import InputError
-from wenlei.learn.classes import check_not_ids, check_single, same_numbers
+from wenlei.learn.classes import check_not_ids, check_not_multilabel, float_duplicates
 
 
 @pytest.mark.parametrize(
@@ -20,12 +20,12 @@ from wenlei.learn.classes import check_not_ids, check_single, same_numbers
 )
 def test_a_label_that_is_made_of_others_is_refused(labels):
     with pytest.raises(InputError, match="several labels"):
-        check_single(labels)
+        check_not_multilabel(labels)
 
 
 def test_classes_that_merely_hold_a_separator_pass():
     labels = ["C", "C++", "Home, Garden", "Home", "体育/足球", "体育/篮球", "体育", "R&D", "+", "/"]
-    assert check_single(labels) is None
+    assert check_not_multilabel(labels) is None
 
 
 def test_ids_that_each_occur_twice_are_refused():
@@ -34,4 +34,4 @@ def test_ids_that_each_occur_twice_are_refused():
 
 
 def test_a_float_beside_its_integer_is_noticed():
-    assert same_numbers(["1", "1.0", "2.0", "10"]) == ["1.0"]
+    assert float_duplicates(["1", "1.0", "2.0", "10"]) == ["1.0"]

@@ -117,7 +117,7 @@ def test_a_start_that_is_the_optimum_needs_one_round():
 def test_a_model_too_large_to_store_keeps_its_largest_weights(monkeypatch):
     block = planted_block(4)
     whole = fit(block, classifier="linear").scorer.table
-    monkeypatch.setattr(linear, "_MOST_STORED_WEIGHTS", 500)
+    monkeypatch.setattr(linear, "_MAX_STORED_WEIGHTS", 500)
     kept = fit(block, classifier="linear").scorer.table
     assert 490 < kept.nnz <= 500
     assert abs(kept.data).min() >= abs((whole - kept).data).max()

@@ -46,7 +46,7 @@ def test_the_filter_keeps_nouns_and_verbs(frame, raw):
         ({"inputCol": "body"}, "no such column"),
         ({"inputCol": "number"}, "must hold strings"),
         ({"outputCol": "Number"}, "already a column"),
-        ({"userDict": "no/such.dict"}, "does not exist"),
+        ({"userDict": "no/such.dict"}, "userDict no.such.dict: there is no such file"),
         ({"raw": True, "stopwords": "builtin"}, "Unset raw"),
     ],
 )

@@ -11,7 +11,7 @@ from wenlei.embedded import EmbeddedRows
 from wenlei.errors import InputError
 from wenlei.output.folder import Output, check_output
 from wenlei.spark.rows import SparkRows
-from wenlei.steps.engine import Table
+from wenlei.steps.engine import OutputTable
 from wenlei.storage import Location
 
 
@@ -28,7 +28,7 @@ def numbers(output, session, count, name="id"):
         ids = ids.filter(pc.less(ids, count))
         return {name: ids}, len(ids)
 
-    table = Table(output.location, pa.schema([(name, pa.int64())]))
+    table = OutputTable(output.location, pa.schema([(name, pa.int64())]))
     assert rows.write(first_ids, table=table) == count
     output.check_rows(count)
 

@@ -59,10 +59,10 @@ def test_the_final_model_learns_from_held_out_rows_too(session):
 
 def test_limits_are_refused_by_name(session, monkeypatch):
     rows = [(f"class {n % 3}", chr(0x5000 + n)) for n in range(9)]
-    monkeypatch.setattr(training, "MOST_PARAMETERS", 10)
+    monkeypatch.setattr(training, "MAX_PARAMETERS", 10)
     with pytest.raises(InputError, match=r"over the limit of 10 in all. Lower --features"):
         train(session, rows)
-    monkeypatch.setattr("wenlei.learn.classes.MOST_CLASSES", 2)
+    monkeypatch.setattr("wenlei.learn.classes.MAX_CLASSES", 2)
     with pytest.raises(InputError, match="3 classes, and the limit is 2"):
         train(session, rows)
 

@@ -14,6 +14,9 @@ import wenlei as package
 from corpora import sample_articles, write_rows
 from deployment.machines import clean_environment, recombined
 from wenlei import cli, embedded
+from wenlei.corpus.parquet import read_dataset_file
+from wenlei.corpus.plan import plan
+from wenlei.corpus.settings import InputSettings
 from wenlei.errors import InputError
 from wenlei.runner import engines
 
@@ -149,6 +152,75 @@ def test_large_ids_beside_a_missing_one_stay_exact(engine, tmp_path):
     assert pq.read_table(tmp_path / "o")["id"].to_pylist() == [str(2**60 + 1), "a.parquet:2"]
 
 
+@pytest.mark.parametrize("command", ["predict --keep until", "segment"])
+def test_sparks_timestamps_keep_their_values(engine, spark, trained, tmp_path, command):
+    times = ["9999-12-31 00:00:00", "2024-01-02 03:04:05"]
+    rows = spark.createDataFrame([(f"{x}Z", "比赛") for x in times], "t string, text string")
+    rows = rows.selectExpr("timestamp(t) as id", "timestamp(t) as until", "text")
+    rows.coalesce(1).write.parquet(str(tmp_path / "in"))
+    model = ["--model", trained()] * command.startswith("predict")
+    run(*command.split(), tmp_path / "in", "--output", tmp_path / "o", *model, "--engine", engine)
+    result = spark.read.parquet(str(tmp_path / "o"))
+    assert [row.id for row in result.select("id").collect()] == times
+    if model:
+        assert result.select("until").dtypes == [("until", "timestamp")]
+        assert result.where("until = timestamp(concat(id, 'Z'))").count() == 2
+
+
+def test_bytes_that_are_not_utf8_stay_distinct(engine, tmp_path):
+    def strings(*cells):
+        return pa.array(cells, pa.binary()).view(pa.string())
+
+    columns = {"id": strings(b"\xff", b"\xfe"), "label": strings(b"\xcc\xe5", "乙".encode())}
+    texts = strings("比赛".encode()[:-1], "结束".encode())
+    pq.write_table(pa.table({**columns, "text": texts}), tmp_path / "a.parquet")
+    run("segment", tmp_path / "a.parquet", "--output", tmp_path / "o", "--engine", engine)
+    found = pq.read_table(tmp_path / "o").to_pydict()
+    assert (found["id"], found["label"]) == (["ff", "fe"], ["cce5", "乙"])
+    assert [tokens[0] for tokens in found["tokens"]] == ["比", "结束"]
+
+
+def test_kept_columns_whose_names_clash_are_all_kept(wenlei, trained, tmp_path):
+    row = {"text": "比赛", "prediction": 1, "keep_prediction": 2}
+    options = "--model", trained(), "--output", tmp_path / "o", "--keep", ",".join(row)
+    wenlei("predict", write_rows(tmp_path / "a.parquet", [row]), *options)
+    [found] = pq.read_table(tmp_path / "o").to_pylist()
+    assert (found["keep_keep_prediction"], found["keep_prediction"]) == (1, 2)
+    assert found["prediction"] == "体育"
+
+
+def test_a_partition_hides_a_stored_column_and_an_empty_file_changes_no_type(
+    wenlei, trained, tmp_path
+):
+    (tmp_path / "in/Day=1").mkdir(parents=True)
+    full = pa.table({"text": ["比赛"], "day": ["stored"], "n": [7]})
+    pq.write_table(full, tmp_path / "in/Day=1/a.parquet")
+    pq.write_table(full.set_column(2, "n", [["x"]])[:0], tmp_path / "in/Day=1/b.parquet")
+    options = "--model", trained(), "--output", tmp_path / "o", "--keep", "day,n"
+    wenlei("predict", tmp_path / "in", *options)
+    assert pq.read_table(tmp_path / "o", columns=["day", "n"]).to_pylist() == [{"day": "1", "n": 7}]
+
+
+def test_a_kept_vector_stays_a_vector(spark, no_session, trained, tmp_path):
+    from pyspark.ml.linalg import Vectors
+
+    rows = spark.createDataFrame([("比赛", Vectors.dense([1.0, 2.0]))], ["text", "features"])
+    rows.write.parquet(str(tmp_path / "in"))
+    options = "--model", trained(), "--output", tmp_path / "o", "--keep", "features"
+    run("predict", tmp_path / "in", *options)
+    assert spark.read.parquet(str(tmp_path / "o")).first().features == rows.first().features
+
+
+def test_batches_are_neither_single_rows_nor_a_text_repeated_without_bound(tmp_path):
+    short, long = pa.table({"text": ["比赛"] * 3000}), pa.table({"text": ["比赛" * 500] * 5000})
+    pq.write_table(short, tmp_path / "short.parquet", row_group_size=1)
+    pq.write_table(long, tmp_path / "long.parquet")
+    with plan([str(tmp_path)], InputSettings(), labels="optional") as made:
+        [dataset] = made.datasets
+        sizes = [len(x) for file in dataset.files for x in read_dataset_file(dataset, file)]
+    assert sizes == [1000] * 8
+
+
 def test_auto_is_spark_beside_a_running_session(spark, news, tmp_path):
     assert run("keywords", news / "test.parquet", "--output", tmp_path / "o")["engine"] == "spark"
 
@@ -211,7 +283,7 @@ def test_every_command_runs_without_java_and_without_importing_pyspark(tmp_path)
 def test_progress_goes_through_logging(wenlei, engine, tmp_path, caplog, capsys, monkeypatch):
     monkeypatch.setattr("wenlei.progress._TICK_SECONDS", 0.001)
     rows = [(x["label"], x["text"]) for x in sample_articles()] + [("体育", "")]
-    with caplog.at_level(logging.INFO, "wenlei"):
+    with caplog.at_level(logging.DEBUG, "wenlei"):
         wenlei("train", write_rows(tmp_path / "a.parquet", rows), "--model", tmp_path / "m")
     assert f"Engine: {engine}" in caplog.messages
     assert any(message.startswith("Validating: ") for message in caplog.messages)

@@ -88,7 +88,7 @@ def test_plain_batches_import_nothing_heavy():
     script = """if True:
         import sys, pyarrow as pa
         from wenlei.text.html import strip_pages
-        from wenlei.features.featurizer import string_array
+        from wenlei.text.codepoints import string_array
         texts = strip_pages(pa.nulls(1, pa.string()), string_array(["a&b"]))[1]
         print(texts[0].as_py(), *{"resiliparse", "pandas", "pyarrow.compute"} & set(sys.modules))
     """

@@ -4,8 +4,8 @@ import pyarrow as pa
 import pytest
 
 from corpora import terms_in
-from wenlei.features.featurizer import without_private
 from wenlei.settings import KINDS
+from wenlei.text.masking import without_private
 
 NUMBERS = [
     *(gap.join(["138", "1111", "0009"]) for gap in [*"、~·。一\n|+＊😀丨", " —— ", "……", "\r\n"]),

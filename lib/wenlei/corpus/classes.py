@@ -31,7 +31,7 @@ _ONLY_SPLIT = re.compile(
     re.IGNORECASE,
 )
 _LONGEST_CLASS_NAME = 20
-_MOST_CLASS_FILES = 50
+_MAX_CLASS_FILES = 50
 
 
 def is_note(file: File) -> bool:
@@ -146,7 +146,7 @@ def named_after_classes(files: Sequence[File], request: Request, shown: str) -> 
 def _could_be_classes(names: list[str]) -> bool:
     """Many or long names suggest articles, and names such as x and y suggest columns."""
     are_columns = any(name.lower() in ("", "x", "y", "text", "label") for name in names)
-    are_few = len(names) <= _MOST_CLASS_FILES and max(map(len, names)) <= _LONGEST_CLASS_NAME
+    are_few = len(names) <= _MAX_CLASS_FILES and max(map(len, names)) <= _LONGEST_CLASS_NAME
     return are_few and not are_columns
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wenlei.corpus.rows import GARBLED_SHARE, Reason, cell_text
+from wenlei.corpus.rows import GARBLED_SHARE, Reason, bytes_as_id, cell_text
 from wenlei.labels import canonical_labels
 
 # Unicode's spaces and line breaks, then what cannot be seen: the marks of a text's end, zero-width
@@ -72,7 +72,7 @@ class Cleaner:
         self, label: pa.Array, title: pa.Array, text: pa.Array, decoded: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The rows in which some bytes did not decode, and those that are unusable for it."""
-        if not decoded.any():  # Damage comes of decoding, so Parquet's texts are spared the search.
+        if not decoded.any():  # Only text that a reader decoded can have decoding errors.
             return decoded, decoded
         damaged = _matches(text, _DAMAGE) | _matches(title, _DAMAGE)
         # A text survives a damaged character, but a label with one would be a class of its own.
@@ -102,39 +102,37 @@ def as_text(column: pa.Array) -> pa.Array:
     if kind in (pa.string(), pa.large_string()) or pa.types.is_integer(kind):
         return column.cast(pa.string())
     if pa.types.is_list(kind) or pa.types.is_large_list(kind):
-        words = as_text(column.values)
-        if not words.null_count:
-            lists = type(column).from_arrays(column.offsets, words)
-            return without(pc.binary_join(lists, " "), _is_true(column.is_null()))
+        lists = type(column).from_arrays(column.offsets, as_text(column.values).fill_null(""))
+        return without(pc.binary_join(lists, " "), _is_true(column.is_null()))
     if kind == pa.float32():  # By way of its shortest spelling, or 0.1 would be 0.10000000149.
         column = column.cast(pa.string()).cast(pa.float64())
-    return pa.array(map(_cell_as_text, column.to_pylist()), pa.string())
+    if pa.types.is_timestamp(kind):  # In UTC, whatever the zone of the file or of the session.
+        column = column.cast(pa.timestamp(kind.unit))
+    return pa.array(map(cell_text, column.to_pylist()), pa.string())
 
 
 def columns_as_text(batch: pa.RecordBatch, names: Collection[str]) -> pa.RecordBatch:
-    """For inputs that disagree on the types of these columns."""
-    return pa.record_batch(
-        {
-            name: as_text(batch[name]) if name in names else batch[name]
-            for name in batch.schema.names
-        }
-    )
+    """The batch with these columns as strings, as where inputs disagree on their types."""
+    columns = dict(zip(batch.schema.names, batch.columns, strict=True))
+    for name in names:
+        strings = as_text(columns[name])
+        columns[name] = strings if name in ("title", "text") else _valid_utf8(strings)
+    return pa.record_batch(columns)
 
 
-def _cell_as_text(value: object) -> str | None:
-    if isinstance(value, list):
-        return " ".join(filter(None, map(cell_text, value)))
-    return cell_text(value)
+def _valid_utf8(strings: pa.Array) -> pa.Array:
+    """Parquet does not check its strings. Other bytes become hexadecimal, and so stay distinct."""
+    try:
+        strings.validate(full=True)
+    except pa.ArrowInvalid:
+        cells = strings.view(pa.binary()).to_pylist()
+        return pa.array([None if x is None else bytes_as_id(x) for x in cells], pa.string())
+    return strings
 
 
 def _trimmed(strings: pa.Array) -> pa.Array:
     """Without the spaces and invisible characters around them; null if nothing is left."""
-    try:
-        strings.validate(full=True)
-    except pa.ArrowInvalid:  # Parquet does not check that its strings are UTF-8.
-        cells = strings.view(pa.binary()).to_pylist()
-        strings = pa.array([cell and cell.decode(errors="replace") for cell in cells], pa.string())
-    inner = pc.utf8_trim(strings, _SPACES)
+    inner = pc.utf8_trim(_valid_utf8(strings), _SPACES)
     return without(inner, _lengths(inner) == 0)
 
 

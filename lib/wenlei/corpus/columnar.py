@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache, partial
+from itertools import groupby
 from typing import Any, BinaryIO
 
 import pyarrow as pa
@@ -10,13 +11,14 @@ import pyarrow.parquet as pq
 from wenlei.corpus import columns
 from wenlei.corpus.columns import Columns, Request
 from wenlei.corpus.files import File, unreadable
-from wenlei.corpus.rows import Table
+from wenlei.corpus.rows import Table, bytes_as_id
 from wenlei.corpus.values import typed_rows
 from wenlei.errors import InputError
 from wenlei.text.decoding import shared_codec, to_text
 
 _BATCH_BYTES = 8 << 20
-_BATCH_ROWS = 10_000
+# Few, since a text that Parquet has stored once is expanded for every row that repeats it.
+_BATCH_ROWS = 1000
 
 
 def read_columnar(file: File, request: Request) -> Table | None:
@@ -76,7 +78,9 @@ def _open(stream: BinaryIO, file: File) -> Any:
         from pyarrow.orc import ORCFile
 
         return ORCFile(stream)
-    return pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
+    # As nanoseconds, Spark's timestamps would overflow on dates such as 9999-12-31.
+    options = {"buffer_size": 1 << 20, "pre_buffer": False, "coerce_int96_timestamp_unit": "us"}
+    return pq.ParquetFile(stream, **options)
 
 
 def batches_of(file: File, names: list[str]) -> Iterator[pa.RecordBatch]:
@@ -84,15 +88,22 @@ def batches_of(file: File, names: list[str]) -> Iterator[pa.RecordBatch]:
     try:
         with file.open() as stream:
             opened = _open(stream, file)
-            for number in range(opened.nstripes if file.format == "orc" else 0):
-                stripe = opened.read_stripe(number, names)
-                yield from (stripe.slice(at, 1000) for at in range(0, len(stripe), 1000))
-            for number in range(opened.num_row_groups if file.format == "parquet" else 0):
-                group = opened.metadata.row_group(number)
-                rows = _BATCH_BYTES * group.num_rows // max(group.total_byte_size, 1)
-                yield from opened.iter_batches(min(max(rows, 1), _BATCH_ROWS), [number], names)
+            if file.format == "orc":
+                for number in range(opened.nstripes):
+                    stripe = opened.read_stripe(number, names)
+                    yield from pa.table(stripe).to_batches(_BATCH_ROWS)
+                return
+            batch_rows = partial(_batch_rows, opened.metadata)
+            for rows, groups in groupby(range(opened.num_row_groups), batch_rows):
+                yield from opened.iter_batches(rows, list(groups), names)
     except (OSError, pa.ArrowException) as error:
         raise unreadable(file.shown, error) from None
+
+
+def _batch_rows(footer: pq.FileMetaData, row_group: int) -> int:
+    group = footer.row_group(row_group)
+    rows = _BATCH_BYTES * group.num_rows // max(group.total_byte_size, 1)
+    return int(min(max(rows, 1), _BATCH_ROWS))
 
 
 def _records(batch: pa.RecordBatch, chosen: Columns, request: Request) -> list[dict[str, Any]]:
@@ -104,12 +115,8 @@ def _records(batch: pa.RecordBatch, chosen: Columns, request: Request) -> list[d
         for record in records:
             if isinstance(value := record[name], bytes):
                 record[name] = (
-                    to_text(value, request.settings.encoding, codec) if is_text else _as_id(value)
+                    to_text(value, request.settings.encoding, codec)
+                    if is_text
+                    else bytes_as_id(value)
                 )
     return records
-
-
-def _as_id(value: bytes) -> str:
-    """Bytes that are no text, as those of a UUID or a hash are, in hexadecimal."""
-    text = value.decode(errors="replace")
-    return text if text.isprintable() and "\ufffd" not in text else value.hex()

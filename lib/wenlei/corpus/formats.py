@@ -37,7 +37,7 @@ _PAGE = re.compile(r"\s*(<!--.{0,999}?-->\s*)?<(!doctype\s+html|html)[\s>]", re.
 # Lines of HTML fragments open with these, and are documents like any others.
 _INLINE_HTML = "a|b|br|div|em|font|h[1-6]|i|img|li|ol|p|section|span|strong|table|u|ul"
 _FIRST_TAG = re.compile(r"\s*<(\?xml|!|[^\W\d][\w:.-]*)([^<>]*)>(\s*\n)?")
-_MOST_COMPRESSIONS = 4
+_MAX_COMPRESSIONS = 4
 _FORMATS_READ = "CSV, TSV, JSON, Excel, Parquet, ORC, text files, or a zip or tar archive of them"
 
 
@@ -46,7 +46,7 @@ def identified(file: File, request: Request, unpacker: Unpacker) -> File:
     # Each read of a remote file is a round trip, and a Parquet file's footer is checked anyway.
     if file.format in ARCHIVES or (file.format == "parquet" and not file.location.is_local):
         return file
-    for _ in range(_MOST_COMPRESSIONS):
+    for _ in range(_MAX_COMPRESSIONS):
         head = file.head(1 << 16)
         if (format := _first_match(_SIGNATURES, head)) != "compressed":
             break

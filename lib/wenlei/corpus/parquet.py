@@ -23,6 +23,7 @@ _FOOTERS_AT_ONCE = 16
 _SPARK_CODECS = {"UNCOMPRESSED", "SNAPPY", "GZIP", "ZSTD", "LZ4", "LZ4_RAW"}
 _SPARK_TYPES = {"NONE", "STRING", "INT", "DATE", "TIMESTAMP", "DECIMAL", "JSON", "ENUM"}
 _MAX_DECIMAL_DIGITS = 38
+_SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
 # Spark's names for the types that it can read without inferring the file's whole schema.
 PLAIN_TYPES = {
     "string": "string",
@@ -49,6 +50,13 @@ class Dataset:
     # The rows and the uncompressed bytes of each row group.
     row_groups: list[tuple[int, int]] = field(default_factory=list)
 
+    @property
+    def keeps_spark_types(self) -> bool:
+        """Whether a kept column may have a type that only Spark knows, such as MLlib's vector."""
+        described = (self.schema.metadata or {}).get(_SPARK_SCHEMA, b"")
+        kept = (self.schema.types[at] for at in self.columns.kept if at < len(self.schema))
+        return b'"udt"' in described and any(map(pa.types.is_nested, kept))
+
 
 def divide(files: Sequence[File], request: Request) -> tuple[list[Dataset], list[File]]:
     """The datasets among `files`, and the files that Spark would lose or fail on."""
@@ -62,6 +70,8 @@ def divide(files: Sequence[File], request: Request) -> tuple[list[Dataset], list
                 datasets[key] = Dataset(schema, partitions, choose_columns(schema, file, request))
             dataset = datasets[key]
             groups = [footer.row_group(at) for at in range(footer.num_row_groups)]
+            if not footer.num_rows:
+                continue
             if _spark_finds(file) and _spark_decodes(groups, footer.schema, dataset):
                 dataset.files.append(file)
                 dataset.row_groups += [(x.num_rows, x.total_byte_size) for x in groups]
@@ -76,18 +86,28 @@ def read_dataset_file(dataset: Dataset, file: File) -> Iterator[pa.RecordBatch]:
     stored = [chosen.names[at] for at in chosen.used if at < len(dataset.schema)]
     names = {role: chosen.name(role) for role in ROLES} | {"source": None, "reason": None}
     names |= zip(kept_names(chosen.kept), (chosen.names[at] for at in chosen.kept), strict=True)
+    # As in Spark, a partition hides a stored column of its name, in any case.
+    partitions = {name.lower(): value for name, value in file.partitions.items()}
     for batch in batches_of(file, stored):
         rows, columns = len(batch), {}
         for column, name in names.items():
-            if name in stored and name not in file.partitions:
-                columns[column] = batch[name].cast(value_type(batch[name].type))
-            else:
-                value = file.partitions.get(name) if name else None
+            if name is None or name.lower() in partitions:
+                value = partitions[name.lower()] if name else None
                 columns[column] = pa.repeat(pa.scalar(value, pa.string()), rows)
+            else:
+                kind = _as_spark_reads(dataset.schema.types[chosen.names.index(name)])
+                columns[column] = batch[name].cast(kind or value_type(batch[name].type))
         numbers = pa.array(np.arange(first_row, first_row + rows)).cast(pa.string())
         columns["source"] = pc.binary_join_element_wise(file.name, numbers, ":")
         first_row += rows
         yield pa.record_batch({**columns, "decoded": pa.repeat(False, rows)})
+
+
+def _as_spark_reads(kind: pa.DataType) -> pa.DataType | None:
+    """The type that Spark gives a column, where it differs from pyarrow's."""
+    if pa.types.is_timestamp(kind) and (kind.tz or kind.unit == "ns"):
+        return pa.timestamp("us", "UTC")  # Of nanoseconds, only Spark's own INT96 get this far.
+    return pa.int64() if pa.types.is_duration(kind) else None
 
 
 def _footer(file: File) -> pq.FileMetaData:

@@ -37,7 +37,7 @@ _READERS = {
     "parquet": read_columnar,
     "orc": read_columnar,
 }
-_MOST_DOUBTS = 10
+_MAX_WARNINGS = 10
 _SAMPLED_PARTS = 20
 
 
@@ -72,8 +72,8 @@ class Plan:
 
     The rows are in `datasets` of Parquet files, in `parts` that were converted to Parquet, and in
     the catalog's `tables`. `columns` has the source column of each role, `names` all columns of the
-    first table, `skipped` the files and sheets that were not read, and `doubts` what else the user
-    should know.
+    first table, `skipped` the files and sheets that were not read, and `warnings` what else the
+    user should know.
     """
 
     def __init__(self, inputs: Sequence[str], request: Request, keep_blank: bool) -> None:
@@ -81,8 +81,8 @@ class Plan:
         self.names: Sequence[str] = ()
         self.skipped: list[str] = []
         self.parts: list[Location] = []
-        self.doubts: list[str] = []
-        self.request = replace(request, warn=self._doubt)
+        self.warnings: list[str] = []
+        self.request = replace(request, warn=self._warn)
         max_bytes = request.settings.max_document_bytes
         self.cleaner = Cleaner(request.needs_labels, keep_blank, max_bytes)
         self.tables = [each[len(_CATALOG) :] for each in inputs if each.startswith(_CATALOG)]
@@ -192,9 +192,9 @@ class Plan:
         self.names = self.names or chosen.names
         warn_of_guesses(chosen, self.request)
 
-    def _doubt(self, message: str) -> None:
-        if message not in self.doubts and len(self.doubts) < _MOST_DOUBTS:
-            self.doubts.append(message)
+    def _warn(self, message: str) -> None:
+        if message not in self.warnings and len(self.warnings) < _MAX_WARNINGS:
+            self.warnings.append(message)
 
 
 def _table_of(file: File) -> tuple[str, ...]:

@@ -56,3 +56,9 @@ def cell_text(value: Any) -> str | None:
     if isinstance(value, float):
         return None if value != value else str(int(value)) if value.is_integer() else repr(value)
     return str(value)
+
+
+def bytes_as_id(value: bytes) -> str:
+    """Bytes that are no text, as those of a UUID or a hash are, in hexadecimal."""
+    text = value.decode(errors="replace")
+    return text if text.isprintable() and "\ufffd" not in text else value.hex()

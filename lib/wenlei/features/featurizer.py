@@ -1,6 +1,6 @@
 """From titles and texts to term counts. Training on Spark and scoring without it both use this."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -16,11 +16,10 @@ from wenlei.jit.once import locked_property
 from wenlei.segmenter.segmenter import Segmenter, shared_segmenter
 from wenlei.settings import TextSettings
 from wenlei.text.accents import join_accents
-from wenlei.text.codepoints import Texts, decode, encode, strings_of, texts_of
-from wenlei.text.contacts import blank_id_like
+from wenlei.text.codepoints import decode, encode, string_array
 from wenlei.text.dictionary import Entry
 from wenlei.text.html import strip_pages
-from wenlei.text.normalise import Documents, Folding, default_folding, normalise, normalise_words
+from wenlei.text.normalise import Documents, Folding, default_folding, normalise
 from wenlei.text.private import blank_private
 from wenlei.text.rules import FIRST_RULES, TEXT_RULES
 from wenlei.text.spacing import join_spaced
@@ -155,32 +154,3 @@ def _fingerprints(documents: Documents, seed: int) -> np.ndarray:
 
 def _tally(columns: np.ndarray, found: Occurrences, vocabulary: KeyTable) -> TermCounts:
     return TermCounts(*tally(columns, found.places, found.offsets, vocabulary.size), found.words)
-
-
-def string_array(strings: Sequence[str]) -> pa.Array:
-    """Like `pa.array`, which refuses lone surrogates and takes 0.12 s to import pandas."""
-    return strings_of(texts_of(strings))
-
-
-def normalised_entries(entries: Sequence[Entry]) -> list[Entry]:
-    """A user dictionary for normalised text."""
-    words = normalise_words(entry.word for entry in entries)
-    return [e._replace(word=word) for e, word in zip(entries, words, strict=True) if word]
-
-
-def without_private(texts: pa.Array) -> list[str]:
-    """The texts as typed, with an asterisk for each character of a contact detail or an id."""
-    codes, offsets = decode(texts)
-    table = default_folding().table()
-    joined = codes.copy()
-    join_spaced(joined, offsets)
-    folded = np.where(joined < len(table), table[np.minimum(joined, len(table) - 1)], joined)
-    # Characters that normalising drops or merges must not hide a number from the search.
-    blank = folded <= ord(" ")
-    kept = np.flatnonzero((folded != 0) & ~(blank & np.roll(blank, 1) & np.roll(folded != 0, 1)))
-    searched, ids = (Texts(folded[kept], np.searchsorted(kept, offsets)) for _ in range(2))
-    # Each search has its own copy, since an id whose digits are blanked is no longer recognised.
-    blank_private(searched)
-    blank_id_like(ids)
-    codes[kept[(searched.codes != folded[kept]) | (ids.codes != folded[kept])]] = ord("*")
-    return strings_of(Texts(codes, offsets)).to_pylist()

@@ -3,17 +3,15 @@
 import numpy as np
 from scipy import sparse
 
+from wenlei import defaults
 from wenlei.learn import fuzzy
 from wenlei.learn.blocks import Block, Blocks
 from wenlei.learn.scorer import Scorer
 from wenlei.learn.topics import first_centres
 from wenlei.settings import FuzzySettings
 
-MOST_SUB_TOPICS = 16
-
 # k is chosen on a fixed number of documents, so that it does not drift up with the corpus.
 _DOCUMENTS_PER_CLASS = 2000
-_DOCUMENTS_PER_SUB_TOPIC = 30
 
 
 def first_sub_topics(sample: Block, settings: FuzzySettings) -> fuzzy.Centres:
@@ -22,7 +20,7 @@ def first_sub_topics(sample: Block, settings: FuzzySettings) -> fuzzy.Centres:
     found = [sparse.csr_array((1, sample.vectors.shape[1]), dtype=np.float32)] * classes
     for label, vectors in sample.by_class():
         vectors = vectors[:_DOCUMENTS_PER_CLASS]
-        most = settings.max_k or min(MOST_SUB_TOPICS, vectors.shape[0] // _DOCUMENTS_PER_SUB_TOPIC)
+        most = defaults.max_sub_topics(settings, vectors.shape[0])
         found[label] = first_centres(vectors, settings, most)[0]
     component_class = np.repeat(np.arange(classes), [centres.shape[0] for centres in found])
     return fuzzy.Centres(sparse.vstack(found, format="csr"), component_class)

@@ -119,7 +119,7 @@ def unit_rows(matrix: sparse.csr_array) -> sparse.csr_array:
     return divide_rows(matrix, np.sqrt(squared_lengths(matrix)))
 
 
-def membership_matrix(groups: np.ndarray, count: int) -> sparse.csr_array:
+def group_indicator(groups: np.ndarray, count: int) -> sparse.csr_array:
     """Groups by rows: multiplied with a matrix, it sums that matrix's rows by group."""
     cells = groups.astype(np.int32), np.arange(len(groups), dtype=np.int32)
     return sparse.csr_array((np.ones(len(groups), np.float32), cells), shape=(count, len(groups)))

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Mapping
 from itertools import chain
 
 from wenlei.errors import InputError, several_labels
-from wenlei.settings import MOST_CLASSES
+from wenlei.settings import MAX_CLASSES
 
-# Up to so many classes of one document may be a few examples, and are quick to learn anyway.
-_MOST_LONE_CLASSES = 20
-# With so many classes, one of two or three documents is an id that was repeated.
-_MOST_TINY_CLASSES = 500
+# This many classes of a single document are allowed, since they may be real few-shot data.
+_MAX_LONE_CLASSES = 20
+# Beyond this many classes, an average of two or three documents suggests repeated ids.
+_MAX_TINY_CLASSES = 500
 # No class has one of these in its name, other than between the levels of a taxonomy.
 _BARS = "|｜\x02"
 _SEPARATORS = (_BARS, ",;，；", "、", "/", "+", "&", "#", " \t\n")
@@ -21,23 +21,23 @@ _LIST = re.compile(r"""\[(["']).*\1, ?\1.*\1\]|([^,]+),\2##.*""")
 _LIST_SIGNS = " []{}()'\""
 
 
-def check_number(class_sizes: Mapping[str, int]) -> None:
+def check_class_count(class_sizes: Mapping[str, int]) -> None:
     classes = len(class_sizes)
     if classes < 2:
         found = f"only one class, {min(class_sizes)!r}" if classes else "no labelled documents"
         raise InputError(f"The input has {found}, and at least two classes are needed.")
-    if classes > MOST_CLASSES:
+    if classes > MAX_CLASSES:
         raise InputError(
-            f"The input has {classes:,} classes, and the limit is {MOST_CLASSES:,}. "
+            f"The input has {classes:,} classes, and the limit is {MAX_CLASSES:,}. "
             "Is --label-column right?"
         )
 
 
 def check_not_ids(class_sizes: Mapping[str, int]) -> None:
-    """Refuse labels of which most documents have one to themselves."""
+    """Refuse a label column that looks like ids, because most of its values are unique."""
     alone, documents = sum(size == 1 for size in class_sizes.values()), sum(class_sizes.values())
-    is_spread = _MOST_TINY_CLASSES < len(class_sizes) > documents / 3
-    if alone > max(_MOST_LONE_CLASSES, documents / 2) or is_spread:
+    is_spread = _MAX_TINY_CLASSES < len(class_sizes) > documents / 3
+    if alone > max(_MAX_LONE_CLASSES, documents / 2) or is_spread:
         raise InputError(
             f"The {documents:,} documents have {len(class_sizes):,} different labels, as if the "
             "labels were ids. Is --label-column right? To train on one or two examples of each "
@@ -45,13 +45,13 @@ def check_not_ids(class_sizes: Mapping[str, int]) -> None:
         )
 
 
-def same_numbers(labels: Iterable[str]) -> list[str]:
-    """Labels such as 1.0 that stand beside the 1 which pandas may have turned into them."""
+def float_duplicates(labels: Iterable[str]) -> list[str]:
+    """Labels such as 1.0 whose integer form is a label too, as pandas' floats may cause."""
     names = set(labels)
     return sorted(x for x in names if re.fullmatch(r"-?\d+\.0", x) and x[:-2] in names)
 
 
-def check_single(labels: Iterable[str]) -> None:
+def check_not_multilabel(labels: Iterable[str]) -> None:
     """Refuse labels that are proved to be lists: one is made up of others, or reorders another."""
     names = sorted(labels)
     lists = (name for name in names if _LIST.fullmatch(name))

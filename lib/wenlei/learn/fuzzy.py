@@ -46,12 +46,12 @@ class Sums(NamedTuple):
     masses: np.ndarray
     objective: float
     crispness: float
-    divided_rows: int
+    multi_centre_rows: int
 
     @property
     def partition_coefficient(self) -> float:
         """0 where memberships are uniform, 1 where they are crisp."""
-        return self.crispness / self.divided_rows if self.divided_rows else 1.0
+        return self.crispness / self.multi_centre_rows if self.multi_centre_rows else 1.0
 
 
 class Fit(NamedTuple):
@@ -94,20 +94,20 @@ def _memberships_and_powers(distances: np.ndarray, m: float) -> tuple[np.ndarray
     return shares, nearness
 
 
-def weighted_sums(block: Block, centres: Centres, fuzzifier: float, raised: bool) -> Sums:
+def weighted_sums(block: Block, centres: Centres, fuzzifier: float, to_power_m: bool) -> Sums:
     """Σ u · x and Σ u for each centre, which feed Bayes. To move the centres, u is raised to m."""
     parts, masses = [], np.zeros(len(centres.component_class))
     sizes = np.zeros(len(centres.component_class) + 1, np.int32)
-    objective, crispness, divided_rows = 0.0, 0.0, 0
+    objective, crispness, multi_centre_rows = 0.0, 0.0, 0
     for label, vectors in block.by_class():
         first, last = centres.rows_of(label)
         distances = squared_distances(vectors, centres.of(label))
-        shares, pulls = _memberships_and_powers(distances, fuzzifier)
-        objective += float(np.einsum("ij,ij", pulls, distances))
+        shares, powers = _memberships_and_powers(distances, fuzzifier)
+        objective += float(np.einsum("ij,ij", powers, distances))
         if (k := last - first) > 1:
             crispness += float((np.einsum("ij,ij", shares, shares) - len(shares) / k) / (1 - 1 / k))
-            divided_rows += len(shares)
-        weights = ((pulls if raised else shares) * (shares > _NEGLIGIBLE)).T
+            multi_centre_rows += len(shares)
+        weights = ((powers if to_power_m else shares) * (shares > _NEGLIGIBLE)).T
         parts.append(lanes.sums(weights, vectors))
         masses[first:last] = weights.sum(axis=1)
         sizes[first + 1 : last + 1] = np.diff(parts[-1].indptr)
@@ -115,7 +115,7 @@ def weighted_sums(block: Block, centres: Centres, fuzzifier: float, raised: bool
     columns = np.concatenate([sizes[:0], *(part.indices for part in parts)])
     shape = len(masses), block.vectors.shape[1]
     sums = sparse.csr_array((values, columns, np.cumsum(sizes, dtype=np.int32)), shape=shape)
-    return Sums(sums, masses, objective, crispness, divided_rows)
+    return Sums(sums, masses, objective, crispness, multi_centre_rows)
 
 
 def centres_from(sums: sparse.csr_array, masses: np.ndarray, kind: str) -> sparse.csr_array:

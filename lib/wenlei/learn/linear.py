@@ -5,7 +5,6 @@ coordinate descent finds in a few sweeps. And that start's dual objective is a l
 the corpus's objective, so a round that comes close to it is the last.
 """
 
-import math
 from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
@@ -13,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from wenlei import defaults
 from wenlei.jit.lanes import LANES, entries_of, lanes_array
 from wenlei.learn import fuzzy, hinge
 from wenlei.learn.blocks import Block, Blocks
@@ -20,20 +20,17 @@ from wenlei.learn.scorer import Scorer
 from wenlei.settings import ClassifierSettings
 from wenlei.threads import thread_map
 
-# Held-out accuracy settles after this many rounds, and one more for each halving of the share of
-# the corpus that gave the start.
-_FEWEST_ROUNDS = 6
 # An objective this near its lower bound classifies as the optimum does.
 _CLOSE_ENOUGH = 0.03
-_MOST_SWEEPS = 40
+_MAX_SWEEPS = 40
 _MEMORY = 5
 _FIRST_STEP = 0.02
-# Twice the share of documents that are inside the margin, and so curve the objective.
+# For the estimate of the Hessian's diagonal: twice the assumed fraction of margin violators.
 _ACTIVE_CURVATURE = 0.05
 _BIAS_PRIOR = 0.3
-# Added to each class's sum of a term, in mean entries, before their ratios are taken.
+# Additive smoothing of naive Bayes' log-count ratio, as a multiple of the mean non-zero value.
 _RATIO_SMOOTHING = 0.3
-_MOST_STORED_WEIGHTS = 24_000_000
+_MAX_STORED_WEIGHTS = 24_000_000
 
 
 class _Group(NamedTuple):
@@ -45,7 +42,7 @@ class _Group(NamedTuple):
     prior: np.ndarray
 
 
-class _Slope(NamedTuple):
+class _LossAndGradient(NamedTuple):
     loss: float
     gradient: np.ndarray
 
@@ -66,16 +63,16 @@ def fit(
     entry = float(sample.vectors.data.mean()) if sample.vectors.nnz else 1.0
     totals = class_sums.vectors.sum(axis=0)
     documents = class_sums.masses.sum()
-    loads = np.append(totals * entry, documents)
-    halvings = math.ceil(math.log2(max(documents / max(sample.vectors.shape[0], 1), 1)))
-    settings = settings.defaulting(iterations=_FEWEST_ROUNDS + halvings)
+    sum_squares = np.append(totals * entry, documents)
+    sampled = max(sample.vectors.shape[0], 1) / max(round(documents), 1)
+    settings = settings.replace(iterations=defaults.rounds(settings, sampled))
 
     def fit_group(first: int) -> tuple[sparse.csr_array, np.ndarray]:
         group = _group(first, class_sums, totals, entry * _RATIO_SMOOTHING, settings)
-        weights, bound = _start(sample, group, settings.seed)
+        weights, bound = _warm_start(sample, group, settings.seed)
         if blocks is not sample:
-            weights = _descend(blocks, group, weights, bound, loads, settings, on_round)
-        most = _MOST_STORED_WEIGHTS * group.lanes // classes
+            weights = _lbfgs(blocks, group, weights, bound, sum_squares, settings, on_round)
+        most = _MAX_STORED_WEIGHTS * group.lanes // classes
         return _largest(weights[:-1, : group.lanes], most), weights[-1, : group.lanes].copy()
 
     tables, biases = zip(*thread_map(fit_group, range(0, classes, LANES)), strict=True)
@@ -109,13 +106,13 @@ def _rows(block: Block, first: int) -> tuple[tuple, np.ndarray]:
     return entries_of(block.vectors), (block.class_numbers - first).astype(np.int32)
 
 
-def _start(sample: Block, group: _Group, seed: int) -> tuple[np.ndarray, float]:
+def _warm_start(sample: Block, group: _Group, seed: int) -> tuple[np.ndarray, float]:
     """The optimum on the sample, and its dual objective."""
     rows, random = sample.vectors.shape[0], np.random.default_rng(seed)
     weights, duals, curvatures = map(lanes_array, (len(group.prior), rows, rows))
     state, bound = (group.lanes, group.costs, weights, group.prior, duals, curvatures), 0.0
     entries, labels = _rows(sample, group.first)
-    for _ in range(_MOST_SWEEPS):
+    for _ in range(_MAX_SWEEPS):
         gap, gained = hinge.descend_dual(entries, labels, random.permutation(rows), *state)
         bound += gained
         if gap <= _CLOSE_ENOUGH * bound:
@@ -123,37 +120,42 @@ def _start(sample: Block, group: _Group, seed: int) -> tuple[np.ndarray, float]:
     return weights, bound
 
 
-def _slope(block: Block, first: int, lanes: int, costs: np.ndarray, weights: np.ndarray) -> _Slope:
+def _loss_and_gradient(
+    block: Block, first: int, lanes: int, costs: np.ndarray, weights: np.ndarray
+) -> _LossAndGradient:
     gradient = lanes_array(len(weights))
     loss = hinge.loss_and_gradient(*_rows(block, first), lanes, costs, weights, gradient)
-    return _Slope(loss, gradient[:, :lanes])
+    return _LossAndGradient(loss, gradient[:, :lanes])
 
 
-def _descend(
+def _lbfgs(
     blocks: Blocks,
     group: _Group,
     start: np.ndarray,
     bound: float,
-    loads: np.ndarray,
+    sum_squares: np.ndarray,
     settings: ClassifierSettings,
     on_round: Callable[[], None],
 ) -> np.ndarray:
-    """The best weights that the allowed rounds of L-BFGS reach. `loads` is each term's Σx²."""
+    """The best weights within the allowed rounds. `sum_squares` estimates each term's Σx²."""
     prior = group.prior[:, : group.lanes]
     seen: list[float] = []
     best = start
 
     def measure(weights: np.ndarray) -> tuple[float, np.ndarray]:
         nonlocal best
-        slope = blocks.aggregate(_slope, group.first, group.lanes, group.costs, weights)
+        slope = blocks.aggregate(_loss_and_gradient, group.first, group.lanes, group.costs, weights)
         on_round()
-        shrink = weights[:, : group.lanes] / prior
-        seen.append(slope.loss + float(np.sum(shrink * weights[:, : group.lanes], dtype=float)) / 2)
+        penalty_gradient = weights[:, : group.lanes] / prior
+        seen.append(
+            slope.loss
+            + float(np.sum(penalty_gradient * weights[:, : group.lanes], dtype=float)) / 2
+        )
         if seen[-1] == min(seen):
             best = weights
         if seen[-1] <= bound * (1 + _CLOSE_ENOUGH) or len(seen) == settings.iterations:
             raise _Finished
-        return seen[-1], slope.gradient + shrink
+        return seen[-1], slope.gradient + penalty_gradient
 
     with suppress(_Finished):
         objective, gradient = measure(start)
@@ -161,7 +163,7 @@ def _descend(
 
         # L-BFGS works on steps from the start, scaled by an estimate of each weight's curvature.
         # Its first step has length 1, which the second factor makes a sensible one.
-        scale = (1 / prior + _ACTIVE_CURVATURE * group.costs[LANES] * loads[:, None]) ** -0.5
+        scale = (1 / prior + _ACTIVE_CURVATURE * group.costs[LANES] * sum_squares[:, None]) ** -0.5
         scale = scale.astype(np.float32)
         scale *= _FIRST_STEP * np.linalg.norm(gradient * scale)
 

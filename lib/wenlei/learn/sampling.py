@@ -15,9 +15,9 @@ from wenlei.settings import WeightSettings
 from wenlei.threads import thread_map
 
 _HARDLY_SMALLER = 0.9
-# With its distinct texts under half this share of the budget, a sample is drawn again.
+# If distinct texts fill less than half of this fraction of the budget, a larger sample is drawn.
 _SPARSE_LOAD = 0.05
-_MOST_GROWTH = 50
+_MAX_GROWTH = 50
 _OVERFULL = 1.25
 
 
@@ -26,9 +26,9 @@ def in_sample(fingerprints: np.ndarray, share: float) -> np.ndarray:
 
 
 def held_out(fingerprints: np.ndarray, labels: np.ndarray, low: float, high: float) -> np.ndarray:
-    """The rows from `low` to `high` of each class's distinct texts, which count from 0 to 1.
+    """A stratified hold-out mask: the texts whose quantile in their class is in [low, high).
 
-    Rows must be in order of class, and of fingerprint within a class. Copies go with the first.
+    Rows must be in order of class, and of fingerprint within a class. Duplicates stay together.
     """
     _, firsts, texts = np.unique(fingerprints, return_index=True, return_inverse=True)
     order = np.argsort(firsts)
@@ -113,7 +113,7 @@ def sample(
         lengths = np.concatenate([np.diff(part.counted.counts.offsets) for part in parts])
         copies = np.concatenate([part.copies for part in parts])
         rows, copies = _distinct(fingerprints, labels, lengths, copies)
-        growth = _SPARSE_LOAD / max(budget.load(lengths[rows]), _SPARSE_LOAD / _MOST_GROWTH)
+        growth = _SPARSE_LOAD / max(budget.load(lengths[rows]), _SPARSE_LOAD / _MAX_GROWTH)
         # Every block may send the same texts, and that too must fit.
         growth = min(growth, 1 / max(budget.load(lengths), 1e-9))
         if share == 1 or growth < 2:

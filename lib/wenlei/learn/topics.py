@@ -19,12 +19,12 @@ from scipy.special import entr
 
 from wenlei.jit import lanes
 from wenlei.learn import fuzzy
-from wenlei.learn.blocks import Block, membership_matrix, unit_rows
+from wenlei.learn.blocks import Block, group_indicator, unit_rows
 from wenlei.settings import FuzzySettings
 
 _CANDIDATES_PER_CENTRE = 4
 _ROUNDS = 6
-_FEWEST_DOCUMENTS_PER_TOPIC = 5
+_MIN_DOCUMENTS_PER_TOPIC = 5
 # A larger k must raise the criterion by more than this share of its best value.
 _WORTH_A_TOPIC = 0.01
 
@@ -47,7 +47,7 @@ def first_centres(
     width = vectors.shape[1]
     used, vectors = _compacted(vectors[np.diff(vectors.indptr) > 0])
     rows = vectors.shape[0]
-    most = min(max_k, rows // _FEWEST_DOCUMENTS_PER_TOPIC)
+    most = min(max_k, rows // _MIN_DOCUMENTS_PER_TOPIC)
     groups = np.zeros(rows, np.int64)
     candidates: list[Candidate] = []
     if settings.k is None and most > 1 and len(used) > 1:
@@ -56,7 +56,7 @@ def first_centres(
         start = max(settings.k, min(3 * settings.k, most))
         partitions = _merge(vectors, _cluster(vectors, settings, start), settings.k)
         groups = partitions[-1]
-    members = membership_matrix(groups, groups.max(initial=0) + 1)
+    members = group_indicator(groups, groups.max(initial=0) + 1)
     found = fuzzy.centres_from(members @ vectors, members.sum(axis=1), settings.centres)
     parts = found.data, used[found.indices], found.indptr
     return sparse.csr_array(parts, shape=(found.shape[0], width)), candidates
@@ -101,7 +101,7 @@ def _cluster(vectors: sparse.csr_array, settings: FuzzySettings, k: int) -> np.n
 
 
 def _spread_seeds(vectors: sparse.csr_array, k: int, seed: int) -> list[int]:
-    """Of some random documents, take each time the one that most helps those still far off."""
+    """Greedy seeding: from a random pool, pick what most raises similarity to the nearest seed."""
     rows = vectors.shape[0]
     pool = np.random.default_rng(seed).permutation(rows)[: k * _CANDIDATES_PER_CENTRE]
     similar = lanes.dots(vectors[pool], vectors).T
@@ -118,7 +118,7 @@ def _spread_seeds(vectors: sparse.csr_array, k: int, seed: int) -> list[int]:
 
 
 def _sums(vectors: sparse.csr_array, groups: np.ndarray) -> np.ndarray:
-    return (membership_matrix(groups, groups.max() + 1) @ vectors).toarray()
+    return (group_indicator(groups, groups.max() + 1) @ vectors).toarray()
 
 
 def _merge(

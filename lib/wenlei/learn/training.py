@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from wenlei import defaults
 from wenlei.learn import bayes, fuzzy, linear
-from wenlei.learn.blocks import Block, Blocks, membership_matrix, unit_rows
+from wenlei.learn.blocks import Block, Blocks, group_indicator, unit_rows
 from wenlei.learn.scorer import Scorer
 from wenlei.settings import TrainSettings
 
-# Centres settle on the sample first, so the whole corpus needs few rounds.
+# Fuzzy C-means' rounds on the sample, before those on the whole corpus.
 _SAMPLE_ROUNDS = 3
-_FUZZY_ROUNDS = 2
 
 
 class Trained(NamedTuple):
@@ -39,7 +39,7 @@ def fit(
         centres = bayes.first_sub_topics(sample, settings)
         clustering = fuzzy.fit(sample, centres, settings, _SAMPLE_ROUNDS)
         if blocks is not sample:
-            rounds = settings.iterations or _FUZZY_ROUNDS
+            rounds = defaults.rounds(settings)
             clustering = fuzzy.fit(blocks, clustering.centres, settings, rounds, on_round)
         centres = clustering.centres
     sums = bayes.sums_by_sub_topic(blocks, centres, settings.fuzzifier)
@@ -64,7 +64,7 @@ def _blended(scorer: Scorer, other: Scorer, share: float | None) -> Scorer:
 
 def _distance_limits(sample: Block, share: float) -> tuple[fuzzy.Centres, np.ndarray]:
     """Each class's centre, and the distance from it within which this `share` of the class lies."""
-    means = unit_rows(membership_matrix(sample.class_numbers, sample.classes) @ sample.vectors)
+    means = unit_rows(group_indicator(sample.class_numbers, sample.classes) @ sample.vectors)
     centres = fuzzy.Centres(means, np.arange(sample.classes))
     distances, limits = _distances(sample, centres), np.full(sample.classes, np.inf)
     for label in np.unique(sample.class_numbers):

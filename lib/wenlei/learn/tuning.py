@@ -12,7 +12,7 @@ from wenlei.threads import thread_map
 
 _TRIAL_ENTRIES = 3_000_000
 _TRIAL_CLASSES = 48
-_FEWEST_TO_TUNE_ON = 50
+_MIN_TO_TUNE_ON = 50
 # A trial must win by this many standard errors, or the choices would follow the noise.
 _STANDARD_ERRORS = 1.0
 
@@ -29,13 +29,13 @@ def tune(
     """Try each alternative to `start` for a linear model, and keep those that clearly win."""
     if start.classifier != "linear":
         return start, []
-    if validation is None or len(validation.held_labels) < _FEWEST_TO_TUNE_ON:
+    if validation is None or len(validation.held_labels) < _MIN_TO_TUNE_ON:
         why = "the defaults stand: there are too few held-out documents to choose by"
         return start, [Choice("classifier", start.classifier, why)]
     subsample = validation.smaller(_TRIAL_ENTRIES, _TRIAL_CLASSES)
     alternatives = list(_alternatives(asked, start))
-    # Terms were ranked on all training rows. That would flatter a short list of them in a trial
-    # on fewer rows, where it is the only way to learn from the others.
+    # Terms were ranked on all training rows. On a subsample, that ranking leaks the labels of the
+    # omitted rows and favours a small vocabulary, so `features` is not tuned there.
     if asked.features is None and subsample is validation:
         alternatives.append({"features": max(len(validation.vocabulary) // 4, 1)})
     settings, reasons = _try(start, alternatives, subsample) if alternatives else (start, {})

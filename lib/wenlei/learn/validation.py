@@ -13,7 +13,7 @@ from wenlei.learn.sampling import Sample
 from wenlei.settings import KINDS, TrainSettings
 
 # Scores are held for documents by classes.
-_MOST_SCORES = 4_000_000
+_MAX_SCORES = 4_000_000
 
 
 class Trial(NamedTuple):
@@ -47,7 +47,7 @@ class Validation(NamedTuple):
     def of(sample: Sample, held: np.ndarray, vocabulary: Vocabulary) -> "Validation":
         columns, classes = vocabulary.table.find(sample.keys), sample.classes
         train_rows = np.flatnonzero(~held)
-        held_rows = _thinned(np.flatnonzero(held), _MOST_SCORES / classes / held.sum())
+        held_rows = _thinned(np.flatnonzero(held), _MAX_SCORES / classes / held.sum())
         stopped = vocabulary.table.find(stop_keys(builtin_stop_words()))
         stop_words = np.isin(np.arange(len(vocabulary)), stopped)
         train = sample.counts.take(train_rows, columns), sample.labels[train_rows]

@@ -15,8 +15,8 @@ from wenlei.learn.calibration import Scale
 from wenlei.learn.scorer import Scorer
 from wenlei.learn.validation import fit_and_test
 from wenlei.ml.columns import append_computed, label_column, vector_field
-from wenlei.ml.params import Declared, settings_of
-from wenlei.ml.stage import Fitted, Learner, State
+from wenlei.ml.params import SettingsParams, settings_of
+from wenlei.ml.stage import BaseEstimator, BaseModel, State
 from wenlei.ml.vector_corpus import VectorCorpus
 from wenlei.ml.vectors import (
     dense_vectors,
@@ -26,17 +26,17 @@ from wenlei.ml.vectors import (
 )
 from wenlei.model import layout
 from wenlei.model.layout import Tables
-from wenlei.settings import MOST_CLASSES, ClassifierSettings, TrainSettings
+from wenlei.settings import MAX_CLASSES, ClassifierSettings, TrainSettings
 from wenlei.steps.select import check_classes
 
-# Two numbers are fitted, so more would only cost memory.
+# Calibration has two parameters, so about this many rows suffice.
 _CALIBRATION_ROWS = 2000
 _NEED_NUMBERS = (
-    f"labelCol must hold whole numbers from 0 to {MOST_CLASSES - 1:,}, as StringIndexer gives."
+    f"labelCol must hold whole numbers from 0 to {MAX_CLASSES - 1:,}, as StringIndexer gives."
 )
 
 
-class _Params(Declared):
+class _Params(SettingsParams):
     _settings = (
         *settings_of(ClassifierSettings),
         *settings_of(TrainSettings, ("validation", "keep_similar")),
@@ -49,7 +49,7 @@ class _Params(Declared):
     }
 
 
-class Classifier(_Params, Learner):
+class Classifier(_Params, BaseEstimator):
     """Naive Bayes, Bayes over fuzzy sub-topics, or the linear model, which `auto` means here.
 
     `fit` returns a `ClassifierModel`.
@@ -88,7 +88,7 @@ class Classifier(_Params, Learner):
         return ClassifierModel._of((scorer, _scale(start, held, settings)))
 
 
-class ClassifierModel(_Params, Fitted):
+class ClassifierModel(_Params, BaseModel):
     """Vectors to a prediction and calibrated probabilities, in the form of MLlib's classifiers."""
 
     _learned: tuple[Scorer, Scale]
@@ -122,7 +122,7 @@ class ClassifierModel(_Params, Fitted):
 def _up_to_largest(labels: list[str]) -> list[str]:
     """A class that a fold lacks keeps its place: evaluators index probabilities by label."""
     numbers = [float(label) for label in labels]
-    if not all(number.is_integer() and 0 <= number < MOST_CLASSES for number in numbers):
+    if not all(number.is_integer() and 0 <= number < MAX_CLASSES for number in numbers):
         raise InputError(_NEED_NUMBERS)
     return [str(number) for number in range(int(max(numbers)) + 1)]
 

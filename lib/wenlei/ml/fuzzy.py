@@ -10,8 +10,8 @@ from scipy import sparse
 
 from wenlei.learn.blocks import unit_rows
 from wenlei.ml.columns import append_computed, vector_field
-from wenlei.ml.params import Declared, settings_of
-from wenlei.ml.stage import Fitted, Learner, StageProgress, State
+from wenlei.ml.params import SettingsParams, settings_of
+from wenlei.ml.stage import BaseEstimator, BaseModel, StageProgress, State
 from wenlei.ml.vector_corpus import VectorCorpus
 from wenlei.ml.vectors import (
     dense_vectors,
@@ -25,7 +25,7 @@ from wenlei.settings import FuzzySettings
 from wenlei.steps.cluster import fit_topics, topic_sample, topic_shares
 
 
-class _Params(Declared):
+class _Params(SettingsParams):
     _settings = settings_of(FuzzySettings)
     _columns: ClassVar = {
         "featuresCol": ("features", "the column of vectors"),
@@ -34,7 +34,7 @@ class _Params(Declared):
     }
 
 
-class FuzzyCMeans(_Params, Learner):
+class FuzzyCMeans(_Params, BaseEstimator):
     """Finds topics as `wenlei cluster` does, and chooses k unless it is given.
 
     `fit` returns a `FuzzyCMeansModel`.
@@ -66,7 +66,7 @@ class FuzzyCMeans(_Params, Learner):
             )
 
 
-class FuzzyCMeansModel(_Params, Fitted):
+class FuzzyCMeansModel(_Params, BaseModel):
     """Vectors to memberships and the strongest topic."""
 
     _learned: tuple[sparse.csr_array, dict[str, Any]]

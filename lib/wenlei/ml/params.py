@@ -36,7 +36,7 @@ def naming_params() -> Iterator[None]:
         raise InputError(message) from None
 
 
-class Declared(Params):
+class SettingsParams(Params):
     """Has a Param for each of `_settings`, and for each of `_columns`: name -> (default, help)."""
 
     _settings: ClassVar[tuple[Setting, ...]] = ()

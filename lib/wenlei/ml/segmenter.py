@@ -69,10 +69,9 @@ class Segmenter(WithWordLists, Transformer):
     def _transform(self, dataset: DataFrame) -> DataFrame:
         settings, text = _Settings.of(self._values()), text_column(self, dataset, "inputCol")
         cut = self._raw(settings) if settings.raw else self._words(settings)
-        given = T.StructType().add("text", T.StringType())
         returned = T.StructType().add("tokens", T.ArrayType(T.StringType()))
         result = pandas_udf(
-            lambda batch: pa.record_batch({"tokens": cut(batch["text"])}), given, returned, [text]
+            lambda batch: pa.record_batch({"tokens": cut(batch["text"])}), {"text": text}, returned
         )
         return append(self, dataset, [("outputCol", result["tokens"], None)])
 

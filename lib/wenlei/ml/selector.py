@@ -14,8 +14,8 @@ from wenlei.features.keys import KeyTable
 from wenlei.features.occurrences import keys_of
 from wenlei.features.vocabulary import Vocabulary
 from wenlei.ml.columns import append_computed, input_column, label_column, vector_field, wrong_type
-from wenlei.ml.params import Declared, settings_of
-from wenlei.ml.stage import Fitted, Learner, State
+from wenlei.ml.params import SettingsParams, settings_of
+from wenlei.ml.stage import BaseEstimator, BaseModel, State
 from wenlei.ml.vectors import lengths_of, sparse_vectors
 from wenlei.model import layout
 from wenlei.model.layout import Tables
@@ -27,7 +27,7 @@ from wenlei.steps.select import check_classes, term_table
 from wenlei.text.codepoints import decode
 
 
-class _Params(Declared):
+class _Params(SettingsParams):
     _settings = settings_of(SelectionSettings)
     _columns: ClassVar = {
         "inputCol": ("tokens", "the column of tokens"),
@@ -42,7 +42,7 @@ class _Params(Declared):
         return column
 
 
-class TermSelector(_Params, Learner):
+class TermSelector(_Params, BaseEstimator):
     """Ranks terms as `wenlei train` does, and keeps the best.
 
     `fit` returns a `TermSelectorModel`.
@@ -75,7 +75,7 @@ class TermSelector(_Params, Learner):
             return TermSelectorModel._of(table.select(settings).required().vocabulary)
 
 
-class TermSelectorModel(_Params, Fitted):
+class TermSelectorModel(_Params, BaseModel):
     """Tokens to sparse count vectors, as from MLlib's `CountVectorizerModel`."""
 
     _learned: Vocabulary

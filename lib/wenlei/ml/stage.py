@@ -9,7 +9,7 @@ from pyspark.sql import DataFrame, SparkSession
 
 from wenlei import storage
 from wenlei.errors import InputError
-from wenlei.ml.params import Declared, naming_params
+from wenlei.ml.params import SettingsParams, naming_params
 from wenlei.model import versions
 from wenlei.model.layout import Tables
 from wenlei.progress import Progress
@@ -17,7 +17,7 @@ from wenlei.progress import Progress
 State = tuple[Tables, dict[str, Any]]
 
 
-class Stage(Declared, MLReadable, MLWritable):
+class Stage(SettingsParams, MLReadable, MLWritable):
     """Saved as Spark's `metadata` and, if there is more than Params, a wenlei `model` folder."""
 
     _has_state: ClassVar[bool] = False
@@ -37,7 +37,7 @@ class Stage(Declared, MLReadable, MLWritable):
         raise NotImplementedError
 
 
-class Fitted(Stage, Model):
+class BaseModel(Stage, Model):
     """A model. `_learned` is whatever its estimator found."""
 
     _has_state = True
@@ -50,7 +50,7 @@ class Fitted(Stage, Model):
         return model
 
 
-class Learner(Stage, Estimator):
+class BaseEstimator(Stage, Estimator):
     def _fit(self, dataset: DataFrame) -> Any:
         if dataset.isStreaming:
             raise InputError(f"{type(self).__name__} cannot be fitted on a stream.")
@@ -59,7 +59,7 @@ class Learner(Stage, Estimator):
         # With one uid, as in MLlib, a ParamMap for the estimator also applies to its model.
         return self._copyValues(model._resetUid(self.uid))
 
-    def _learn(self, dataset: DataFrame) -> Fitted:
+    def _learn(self, dataset: DataFrame) -> BaseModel:
         raise NotImplementedError
 
 

@@ -13,11 +13,12 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import DoubleType, StructField
 
 from wenlei import defaults
+from wenlei.column_names import are_titled
 from wenlei.corpus.cleaning import Cleaner
 from wenlei.features.featurizer import Counter, Featurizer
 from wenlei.ml.columns import append_computed, has_strings, label_column, text_column, vector_field
-from wenlei.ml.params import Declared, camel, naming_params, settings_of
-from wenlei.ml.stage import Fitted, Learner, StageProgress, State, reach_hadoop
+from wenlei.ml.params import SettingsParams, camel, naming_params, settings_of
+from wenlei.ml.stage import BaseEstimator, BaseModel, StageProgress, State, reach_hadoop
 from wenlei.ml.vectors import dense_vectors
 from wenlei.ml.word_lists import WithWordLists
 from wenlei.model import answers, layout, versions
@@ -40,7 +41,7 @@ class _Learned(NamedTuple):
         return [float(name) if self.numeric else name for name in self.model.classes]
 
 
-class _Params(Declared):
+class _Params(SettingsParams):
     _settings = (*settings_of(TrainSettings), *settings_of(AnswerSettings))
     _columns: ClassVar = {
         "textCol": ("text", "the column of text"),
@@ -64,7 +65,7 @@ class _Params(Declared):
         return [title, text_column(self, dataset, "textCol")]
 
 
-class TextClassifier(_Params, WithWordLists, Learner):
+class TextClassifier(_Params, WithWordLists, BaseEstimator):
     """The whole of `wenlei train`. Rows without a label or without text are left out.
 
     `fit` returns a `TextClassifierModel`, whose `transform` adds `prediction`, `confidence` and
@@ -96,6 +97,7 @@ class TextClassifier(_Params, WithWordLists, Learner):
         with Corpus(rows, partial(Counter, featurizer, asked.seed)) as corpus:
             model = train(corpus, featurizer, stop_words, asked, StageProgress())
         model.facts["rows"] = corpus.row_counts.as_record()
+        model.facts["titled"] = are_titled(corpus.row_counts.titled, corpus.documents)
         model.facts["columns"] = {
             "id": None,
             "label": self.getOrDefault("labelCol"),
@@ -105,7 +107,7 @@ class TextClassifier(_Params, WithWordLists, Learner):
         return TextClassifierModel._trained(model, numeric)
 
 
-class TextClassifierModel(_Params, Fitted):
+class TextClassifierModel(_Params, BaseModel):
     """Classifies the text of any DataFrame or stream, by the code that `wenlei.load` uses."""
 
     _learned: _Learned
@@ -156,7 +158,7 @@ class TextClassifierModel(_Params, Fitted):
         elif trained_on and stage.getOrDefault("textCol").lower() == "title":
             # Headlines are the text here, and must not count a second time as its title.
             stage.setParams(titleCol=None)
-        if title and not stage._title_name(dataset):
+        if title and self._learned.model.title_column and not stage._title_name(dataset):
             warnings.warn(
                 f"{lacks_titles(title)} Set titleCol to their column, or to None.",
                 stacklevel=4,

@@ -1,4 +1,4 @@
-"""A column of vectors as a `Corpus`, which persists, samples and deals out its rows."""
+"""A column of vectors as a `Corpus`, which keeps its rows in blocks and samples them."""
 
 from contextlib import AbstractContextManager
 from functools import partial
@@ -23,7 +23,7 @@ from wenlei.steps.count import Corpus, CountedBlock
 
 
 class VectorCorpus(Corpus):
-    """A term's key is its column, and its count is the bits of its 32-bit weight.
+    """Keys are column indices, and `counts` holds the float32 values viewed as int32.
 
     Rows without a vector are left out and so, if `label` is given, are those without a label.
     """

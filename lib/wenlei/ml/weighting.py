@@ -13,9 +13,9 @@ from wenlei.features.vocabulary import Vocabulary
 from wenlei.features.weights import Weighting
 from wenlei.learn.blocks import Block
 from wenlei.ml.columns import append_computed, label_column, vector_field
-from wenlei.ml.params import Declared, settings_of
+from wenlei.ml.params import SettingsParams, settings_of
 from wenlei.ml.selector import vocabulary_state
-from wenlei.ml.stage import Fitted, Learner, State
+from wenlei.ml.stage import BaseEstimator, BaseModel, State
 from wenlei.ml.vector_corpus import VectorCorpus
 from wenlei.ml.vectors import sparse_vectors, to_features, vector_parts
 from wenlei.model import layout
@@ -23,7 +23,7 @@ from wenlei.model.layout import Tables
 from wenlei.settings import WeightSettings
 
 
-class _Params(Declared):
+class _Params(SettingsParams):
     # A count vector knows neither where a term stood nor of what kind it is.
     _settings = settings_of(
         WeightSettings, ("tf", "idf", "frequency_factor", "frequency_cap", "core_terms")
@@ -35,7 +35,7 @@ class _Params(Declared):
     }
 
 
-class TermWeighting(_Params, Learner):
+class TermWeighting(_Params, BaseEstimator):
     """Learns each column's document frequency and occurrences.
 
     `fit` returns a `TermWeightingModel`.
@@ -70,7 +70,7 @@ class TermWeighting(_Params, Learner):
         )
 
 
-class TermWeightingModel(_Params, Fitted):
+class TermWeightingModel(_Params, BaseModel):
     """Count vectors to TF · IDF · frequency factor, at unit length."""
 
     _learned: Vocabulary

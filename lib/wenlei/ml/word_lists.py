@@ -1,15 +1,15 @@
 """The user's dictionary and stop list, carried in the stage that names them."""
 
+import warnings
+from functools import partial
 from typing import Any
 
-from wenlei.features.featurizer import normalised_entries
 from wenlei.features.stopwords import chosen_stop_words
+from wenlei.features.word_lists import read_word_list, user_entries
+from wenlei.ml.params import naming_params
 from wenlei.ml.stage import Stage, State, reach_hadoop
 from wenlei.model.layout import Tables
-from wenlei.segmenter.segmenter import warn_of_unusable
-from wenlei.storage import Location
-from wenlei.text.decoding import to_text
-from wenlei.text.dictionary import Entry, parse_user_dict, unusable
+from wenlei.text.dictionary import Entry
 
 
 class WithWordLists(Stage):
@@ -24,24 +24,22 @@ class WithWordLists(Stage):
     def _entries(self, normalise: bool) -> tuple[Entry, ...]:
         if (path := self.getOrDefault("userDict")) is None:
             return ()
-        found = parse_user_dict(self._text(path), path)
-        found = normalised_entries(found) if normalise else found
-        warn_of_unusable(unusable(found), path)
-        return tuple(found)
+        return user_entries(self._text("--user-dict", path), path, normalise, warnings.warn)
 
     def _stop_words(self, choice: str | None) -> list[str]:
-        return chosen_stop_words(choice, self._text)
+        return chosen_stop_words(choice, partial(self._text, "--stopwords"))
 
-    def _text(self, path: str) -> str:
+    def _text(self, flag: str, path: str) -> str:
         if path not in self._texts:
             reach_hadoop()
-            self._texts[path] = to_text(Location.of(path).read_bytes())
+            with naming_params():
+                self._texts[path] = read_word_list(flag, path)
         return self._texts[path]
 
     def _state(self) -> State:
         files = [(each, self._values()[each.name]) for each in self._settings if each.path]
-        paths = [path for each, path in files if path is not None and path not in each.choices]
-        return {}, {"files": {path: self._text(path) for path in paths}}
+        named = [(each, path) for each, path in files if path and path not in each.choices]
+        return {}, {"files": {path: self._text(each.flag, path) for each, path in named}}
 
     def _restore(self, tables: Tables, manifest: dict[str, Any]) -> None:
         self._texts = manifest["files"]

@@ -10,10 +10,10 @@ import pyarrow as pa
 
 from wenlei.column_names import are_titled, find_roles, with_text_fallback
 from wenlei.errors import InputError, listed
-from wenlei.features.featurizer import string_array
 from wenlei.model import answers, layout, versions
 from wenlei.model.model import Model, Scored, lacks_titles
 from wenlei.settings import AnswerSettings
+from wenlei.text.codepoints import string_array
 
 Strings: TypeAlias = Iterable[str | None] | pa.Array | pa.ChunkedArray
 # Strings, or a table with a column of them. To a type checker, a DataFrame is `Strings` too.

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from wenlei.features.featurizer import without_private
 from wenlei.learn import metrics
 from wenlei.learn.sampling import in_sample
 from wenlei.model import answers
 from wenlei.model.model import Model
 from wenlei.text.html import strip_pages
+from wenlei.text.masking import without_private
 
 _MISTAKES = 25
 _SNIPPET = 160
@@ -93,7 +93,7 @@ def _most_confident(mistakes: list[dict[str, Any]]) -> list[dict[str, Any]]:
 def _mistakes(
     rows: pa.RecordBatch, predictions: np.ndarray, confidence: np.ndarray
 ) -> list[dict[str, Any]]:
-    # Cleared before they are cut short, which could leave too few digits to be recognised.
+    # Texts are masked before they are truncated, since half a phone number would not be masked.
     titles, texts = map(without_private, strip_pages(rows["title"], rows["text"]))
     columns = rows["id"].to_pylist(), rows["label"].to_pylist(), predictions, confidence.tolist()
     return [

@@ -10,7 +10,7 @@ from wenlei.features.featurizer import Featurizer
 from wenlei.features.vocabulary import Vocabulary
 from wenlei.learn.calibration import Scale
 from wenlei.learn.scorer import Scorer
-from wenlei.model.model import Calibration, Model, Seen
+from wenlei.model.model import Calibration, Model, TrainingHashes
 from wenlei.settings import TrainSettings
 from wenlei.text.dictionary import Entry
 from wenlei.text.normalise import Folding
@@ -62,7 +62,7 @@ def from_stored(tables: Tables, manifest: dict[str, Any]) -> Model:
         masses,
         sizes,
         Calibration(scale, **calibration),
-        Seen(fingerprints, manifest["seen_share"]),
+        TrainingHashes(fingerprints, manifest["seen_share"]),
         manifest["facts"],
     )
 

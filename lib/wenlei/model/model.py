@@ -18,7 +18,7 @@ from wenlei.learn.calibration import Scale
 from wenlei.learn.scorer import Scorer
 from wenlei.settings import AnswerSettings, TrainSettings
 
-_FEWEST_ANSWERS = 20
+_MIN_ANSWERS = 20
 
 
 def lacks_titles(column: str) -> str:
@@ -37,8 +37,8 @@ class Calibration(NamedTuple):
     unknown_term_rate: float | None = None
 
 
-class Seen(NamedTuple):
-    """The sorted fingerprints of a `share` of the training texts, to tell overlap by."""
+class TrainingHashes(NamedTuple):
+    """The sorted fingerprints of a `share` of the training texts, to detect overlap."""
 
     fingerprints: np.ndarray
     share: float
@@ -75,7 +75,7 @@ class Model(PickleFieldsOnly):
     masses: np.ndarray
     class_sizes: dict[str, int]
     calibration: Calibration
-    seen: Seen
+    seen: TrainingHashes
     facts: dict[str, Any] = field(default_factory=dict)
 
     @cached_property
@@ -121,7 +121,7 @@ class Model(PickleFieldsOnly):
         if target is None:
             return least
         # A few right answers at the top prove no precision.
-        fewest = min(1 / max(1 - target, 1e-9), _FEWEST_ANSWERS)
+        fewest = min(1 / max(1 - target, 1e-9), _MIN_ANSWERS)
         curve = [point for point in self.calibration.precision_curve if point["answers"] >= fewest]
         if not curve:
             raise InputError(
@@ -135,5 +135,5 @@ class Model(PickleFieldsOnly):
                 f"--target-precision {target} is out of this model's reach: "
                 f"its best on held-out documents was {best:.3f}."
             )
-        # The lowest point answers everything, and so must the model.
+        # If the lowest threshold meets the target, even less confident documents are answered.
         return max(least, 0.0 if reaching[0] == curve[0]["threshold"] else reaching[0])

@@ -13,8 +13,8 @@ from rich.text import Text
 Record = dict[str, Any]
 Part = str | Table
 
-_MOST_ROWS = 40
-_MOST_MATRIX_CLASSES = 15
+_MAX_ROWS = 40
+_MAX_MATRIX_CLASSES = 15
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
@@ -49,7 +49,7 @@ def _parts(record: Record) -> Iterator[Part]:
         yield f"Written to {record['output']}"
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[Any]], most: int = _MOST_ROWS) -> Table:
+def _table(header: Sequence[str], rows: Iterable[Sequence[Any]], most: int = _MAX_ROWS) -> Table:
     listed = list(rows)
     more = f"and {len(listed) - most:,} more; see --json" if listed[most:] else None
     table = Table(box=box.SIMPLE_HEAD, caption=more, pad_edge=False)
@@ -103,27 +103,27 @@ def _inspect(record: Record) -> Iterator[Part]:
     given = {name: value for name, value in record["settings"].items() if value is not None}
     yield "Settings: " + " ".join(f"{name}={_cell(value)}" for name, value in given.items())
     rows = []
-    for each in record["classes"][:_MOST_ROWS]:
+    for each in record["classes"][:_MAX_ROWS]:
         rows.append((each["label"], f"{each['documents']:,}", " ".join(each["terms"])))
         for number, topic in enumerate(each["sub_topics"]):
             rows.append((f"  {number}", f"{topic['share']:.0%}", " ".join(topic["terms"][:8])))
     yield _table(("Class, sub-topic", "Documents", "Strongest terms"), rows, len(rows))
-    if record["classes"][_MOST_ROWS:]:
-        yield f"and {len(record['classes']) - _MOST_ROWS:,} more classes; see --json"
+    if record["classes"][_MAX_ROWS:]:
+        yield f"and {len(record['classes']) - _MAX_ROWS:,} more classes; see --json"
 
 
 def _evaluate(record: Record) -> Iterator[Part]:
     metrics = record["metrics"]
     yield f"Result: {_headline(metrics)}; calibration error {metrics['calibration_error']:.3f}"
     classes = metrics["per_class"]
-    if classes[_MOST_ROWS:]:
+    if classes[_MAX_ROWS:]:
         classes = sorted(classes, key=lambda each: each["f1"])
     shares = ("precision", "recall", "f1")
     rows = ((c["label"], *(f"{c[name]:.1%}" for name in shares), c["support"]) for c in classes)
     yield _table(("Class", "Precision", "Recall", "F1", "Documents"), rows)
     cells = {(c["label"], c["prediction"]): c["count"] for c in metrics["confusion"]}
     labels = [each["label"] for each in classes]
-    if len(labels) <= _MOST_MATRIX_CLASSES:
+    if len(labels) <= _MAX_MATRIX_CLASSES:
         guesses = labels + [None] * bool(metrics["unanswered"])
         matrix = ((a, *(cells.get((a, b), 0) for b in guesses)) for a in labels)
         yield _table(("True \\ predicted", *(guess or "none" for guess in guesses)), matrix)

@@ -11,8 +11,8 @@ from wenlei.report import charts, confusion, formats, svg
 
 Row = Mapping[str, Any]
 
-# A report with more than MOST_CLASSES classes shows only CLASSES_OF_MANY of them.
-MOST_CLASSES, CLASSES_OF_MANY = 120, 40
+# A report with more than MAX_CLASSES classes shows only CLASSES_OF_MANY of them.
+MAX_CLASSES, CLASSES_OF_MANY = 120, 40
 _TARGET_PRECISIONS = (0.9, 0.95, 0.98, 0.99, 0.995)
 
 
@@ -49,7 +49,7 @@ def _shown_labels(metrics: Row | None, classes: Sequence[Row]) -> list[str]:
     """All classes, or if there are too many, the most confused (without metrics, the largest)."""
     measured = [row["label"] for row in metrics["per_class"]] if metrics else []
     labels = sorted({*measured, *(row["label"] for row in classes)})
-    if len(labels) <= MOST_CLASSES:
+    if len(labels) <= MAX_CLASSES:
         return labels
     if metrics:
         return confusion.most_confused(metrics, CLASSES_OF_MANY)

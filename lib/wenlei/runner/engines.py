@@ -71,7 +71,8 @@ class Engines:
                 "The embedded engine reads and writes local files only. For a URI or a table, "
                 "give --engine spark or auto."
             )
-        if choice == "embedded" or (choice == "auto" and is_local and not _is_spark_set_up()):
+        prefers_spark = _is_spark_set_up() or any(x.keeps_spark_types for x in plan.datasets)
+        if choice == "embedded" or (choice == "auto" and is_local and not prefers_spark):
             from wenlei import embedded
 
             try:

@@ -71,8 +71,8 @@ class Run:
             logger.info("Columns: " + ", ".join(taken))
         if skipped := self.plan.skipped:
             self.progress.warn(f"Not read, since they do not look like data: {listed(skipped)}")
-        for doubt in self.plan.doubts:
-            self.progress.warn(doubt)
+        for warning in self.plan.warnings:
+            self.progress.warn(warning)
         return self._rows
 
     def account(self, counts: "RowCounts", output: Output | None = None) -> None:

@@ -55,7 +55,8 @@ class Segmenter:
     def __init__(self, user_dict: str | os.PathLike[str] | Iterable[Entry] | None = None) -> None:
         if isinstance(user_dict, str | os.PathLike):
             self.entries = _read_entries(Path(user_dict))
-            warn_of_unusable(self.unusable, user_dict)
+            if self.unusable:
+                warnings.warn(never_a_token(self.unusable, user_dict), stacklevel=2)
         else:
             self.entries = tuple(map(checked, user_dict or ()))
 
@@ -208,11 +209,6 @@ def _read_entries(path: Path) -> tuple[Entry, ...]:
     except OSError as error:
         raise InputError(f"Cannot read the user dictionary {path}: {error.strerror}.") from None
     return tuple(parse_user_dict(to_text(data), str(path)))
-
-
-def warn_of_unusable(words: list[str], source: object) -> None:
-    if words:
-        warnings.warn(never_a_token(words, source), stacklevel=3)
 
 
 def _one_text(text: str) -> Texts:

@@ -13,7 +13,7 @@ from wenlei.settings import KINDS, ClusterSettings, SelectSettings, TrainSetting
 from wenlei.text.codepoints import decode
 from wenlei.text.private import could_be_ids
 
-# A row is often repeated, and the id in it with it. In so many documents, a term is no id.
+# Duplicate rows repeat an id, so a term that looks like one must occur in this many documents.
 _MIN_DF_OF_ID_LIKE = 5
 _LETTERS_AND_DIGITS = "[a-z][0-9]|[0-9][a-z]"
 
@@ -38,7 +38,7 @@ class TermFilter(NamedTuple):
         return TermFilter(kinds, stop_words, settings.min_df or 1, settings.max_df, keep_ids)
 
     def of_kinds(self, counts: Contingency) -> Contingency:
-        """The terms of the wanted kinds. A part of a corpus will do, which keeps shuffles small."""
+        """Filter by kind of term. That needs no global counts, so it runs before the shuffle."""
         if set(self.kinds) == set(KINDS):
             return counts
         wanted = np.isin(KINDS, self.kinds)[kinds_of(*decode(counts.terms))]

@@ -38,9 +38,10 @@ class ArrayTables:
         return np.maximum.reduceat(self._of_cells(formula), self.cells.indptr[:-1])
 
     def absent_sum(self, formula: Formula, power: int) -> np.ndarray:
-        """The sum as if the term were in no class, less that of the classes which it is in.
+        """The sum over the classes that lack the term.
 
-        The first depends on the document frequency alone, of which there are few distinct values.
+        It is the sum at A = 0 over all classes, minus that over the classes which have the term.
+        The first depends only on the document frequency, which has few distinct values.
         """
         frequencies, frequency_of_term = self._distinct_frequencies
         sizes, repeats = np.unique(self.sizes[self.sizes > 0], return_counts=True)

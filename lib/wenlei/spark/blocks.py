@@ -21,7 +21,7 @@ from wenlei.selection.contingency import Contingency
 from wenlei.selection.filters import TermFilter
 from wenlei.spark import pieces, writing
 from wenlei.spark.terms import SparkTermTable
-from wenlei.steps.engine import Result, Table, TableStep
+from wenlei.steps.engine import OutputTable, Result, TableStep
 
 # Up to this many tasks, the driver adds their sums itself: a tree would cost a further stage.
 _DIRECT_TASKS = 8
@@ -83,7 +83,7 @@ class SparkKeptBlocks:
         parts = self._in_few_tasks().map(step, *shared).rdd
         return SparkTermTable(self._kept.sparkSession, parts, self._size, sizes, wanted)
 
-    def write(self, step: TableStep[Sums], *shared: Any, table: Table) -> Sums:
+    def write(self, step: TableStep[Sums], *shared: Any, table: OutputTable) -> Sums:
         broadcast = self._context.broadcast(shared)
 
         def results(batches: Iterator[pa.RecordBatch]) -> Iterator[tuple[Any, Sums]]:
@@ -105,7 +105,7 @@ class SparkKeptBlocks:
 def _as_bytes(frame: DataFrame) -> "RDD[bytes]":
     """A binary column as an RDD.
 
-    `frame.rdd` has the JVM spell each byte as a character, which takes several times as long.
+    `frame.rdd` pickles binary values as text, which takes several times as long.
     """
     context = frame.sparkSession.sparkContext
     try:

@@ -15,7 +15,7 @@ def is_local(master: str) -> bool:
     return master == "local" or master.startswith("local[")
 
 
-def anywhere() -> dict[str, str]:
+def common_properties() -> dict[str, str]:
     bounds_bytes = not pyspark.__version__.startswith("3.")
     return {
         "spark.ui.showConsoleProgress": "false",
@@ -36,7 +36,7 @@ def anywhere() -> dict[str, str]:
     }
 
 
-def on_one_machine(scratch: Path) -> dict[str, str]:
+def local_properties(scratch: Path) -> dict[str, str]:
     properties = {
         "spark.ui.enabled": "false",
         "spark.driver.host": "127.0.0.1",

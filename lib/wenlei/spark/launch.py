@@ -28,7 +28,7 @@ _SECONDS_TO_END = 3
 # Room for Spark's classes spares the full collections that loading them sets off.
 _TUNING = ["-XX:+UseParallelGC", "-Xmn300m", "-XX:MetaspaceSize=256m", "-XX:GCTimeRatio=9"]
 _TUNING += ["-XX:+UseTransparentHugePages"] * (sys.platform == "linux")
-# The optimising compiler waits for ten to twenty times the usual heat. It then skips the code
+# The C2 compiler's thresholds are ten to twenty times the usual. It then skips the code
 # that only plans queries, and still reaches a loop over rows within a second.
 _TUNING += [
     "-XX:Tier4InvocationThreshold=100000",

@@ -22,7 +22,7 @@ Probe = Callable[[int], dict[str, Any]]
 # All that workers import. Those after jieba hold machine code, which `--py-files` cannot bring.
 _NEEDED: tuple[str, ...] = ("wenlei", "platformdirs", "jieba")
 _NEEDED += ("numpy", "numba", "pyarrow", "pandas", "scipy", "opencc", "resiliparse.parse.html")
-_MOST_TASKS = 256
+_MAX_TASKS = 256
 # How long to wait for one more executor: when more were asked for, and when their number is open.
 _SECONDS_FOR_PROMISED, _SECONDS_FOR_OTHERS = 15, 3
 _SHIP = (
@@ -63,13 +63,14 @@ def check_workers(
     if is_local(str(context.master)):
         return
     locations = [Location.of(path) for path in local_paths]
-    paths = [_witness(each) for each in locations if each.is_local]
+    paths = [_existing_path(each) for each in locations if each.is_local]
     with ExitStack() as stack:
         token = None
         if written and Location.of(written).is_local:
             token = stack.enter_context(_token_in(Location.of(written)))
-        # Any other fault of a late executor fails its task, but rows on the wrong disk fail none.
-        for executors in _arrivals(context) if token else [_executors(context)]:
+        # Late executors are awaited only when writing to a local path: an unshared folder loses
+        # rows in silence, whereas any other fault raises.
+        for executors in _executor_counts(context) if token else [_executors(context)]:
             for report in _ask_workers(context, executors, _probe(_NEEDED, paths, token)):
                 _judge(report)
 
@@ -91,7 +92,7 @@ def _token_in(folder: Location) -> Iterator[str]:
         token.unlink(missing_ok=True)
 
 
-def _arrivals(context: SparkContext) -> Iterator[int]:
+def _executor_counts(context: SparkContext) -> Iterator[int]:
     """The number of executors: now, and each time it changes until no more are expected."""
     asked_for = _executors_asked_for(context)
     patience = _SECONDS_FOR_PROMISED if asked_for else _SECONDS_FOR_OTHERS
@@ -123,7 +124,7 @@ def _executors_asked_for(context: SparkContext) -> int | None:
 
 def _ask_workers(context: SparkContext, executors: int, probe: Probe) -> list[dict[str, Any]]:
     # Spark deals tasks out to idle executors in turn, so each executor gets at least one.
-    tasks = max(min(context.defaultParallelism, _MOST_TASKS), executors)
+    tasks = max(min(context.defaultParallelism, _MAX_TASKS), executors)
     try:
         return context.parallelize(range(tasks), tasks).map(probe).collect()
     except Exception as error:
@@ -134,7 +135,7 @@ def _ask_workers(context: SparkContext, executors: int, probe: Probe) -> list[di
         raise InputError(f"Python does not start on the workers: {reason}\n{_SHIP}") from None
 
 
-def _witness(location: Location) -> str:
+def _existing_path(location: Location) -> str:
     """A path that exists here, and so must exist on a worker that shares `location`."""
     if not location.exists() and (matches := glob(location.path)):  # noqa: PTH207
         return matches[0]

@@ -1,7 +1,7 @@
 """The input as one DataFrame, from Parquet files, converted files and catalog tables."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
 from urllib.parse import unquote
 
@@ -15,7 +15,6 @@ from pyspark.sql import types as T
 
 from wenlei.column_names import ROLES
 from wenlei.corpus import columns, staging
-from wenlei.corpus.cleaning import columns_as_text
 from wenlei.corpus.columnar import value_type
 from wenlei.corpus.columns import Columns, Request
 from wenlei.corpus.parquet import PLAIN_TYPES, Dataset
@@ -25,11 +24,12 @@ from wenlei.spark.conf import is_local
 from wenlei.spark.names import column_named
 from wenlei.spark.preflight import check_workers
 from wenlei.spark.rows import SparkRows
+from wenlei.spark.writing import with_text_columns
 from wenlei.storage import Location
 
 _BATCH_BYTES = 16 << 20
 _TASK_BYTES = 40 << 20
-_MOST_TASKS_PER_CORE = 8
+_MAX_TASKS_PER_CORE = 8
 _USUAL_ROW_BYTES = 4096
 _WORTH_A_SHUFFLE_BYTES = 8 << 20
 
@@ -57,17 +57,8 @@ def read(spark: SparkSession, plan: Plan, written: str | None = None) -> SparkRo
 def _union(sources: list[DataFrame]) -> DataFrame:
     """A column whose type differs between the sources becomes text."""
     mixed = {name for each in sources for name, _ in set(each.dtypes) - set(sources[0].dtypes)}
-
-    def convert(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        return (columns_as_text(batch, mixed) for batch in batches)
-
-    def as_text(source: DataFrame) -> DataFrame:
-        if all(kind == "string" for name, kind in source.dtypes if name in mixed):
-            return source
-        texts = source.withColumns(dict.fromkeys(mixed, F.lit(None).cast("string")))
-        return source.mapInArrow(convert, texts.schema)
-
-    return reduce(lambda first, second: first.unionByName(second), map(as_text, sources))
+    texts = (with_text_columns(each, mixed) for each in sources)
+    return reduce(lambda first, second: first.unionByName(second), texts)
 
 
 def _from_dataset(spark: SparkSession, dataset: Dataset, base: str) -> DataFrame:
@@ -113,7 +104,7 @@ def _mended_partitions(dataset: Dataset) -> dict[str, Column]:
 
 
 def _file_and_row(depth: int) -> Column:
-    """The path's last `depth` steps and the row. Every row pays for this, so it seldom decodes."""
+    """`path:row`, from the path's last `depth` components. Only a path with a % is decoded."""
     name = F.substring_index(F.col("_metadata.file_path"), "/", -depth)
     # `url_decode` is made for forms, where a plus is a space.
     decoded = F.url_decode(F.replace(name, F.lit("+"), F.lit("%2B")))
@@ -132,9 +123,10 @@ def _from_catalog(spark: SparkSession, name: str, request: Request) -> tuple[Dat
     chosen = columns.choose(names, request, f"table:{name}")
     label = chosen.name("label")
     if label and isinstance(table.schema[label].dataType, T.ArrayType | T.MapType):
+        is_map = isinstance(table.schema[label].dataType, T.MapType)
         if not request.insists_on_labels:
             chosen = chosen.without("label")
-        elif table.where(F.size(column_named(label)) > 1).take(1):
+        elif is_map or table.where(F.size(column_named(label)) > 1).take(1):
             raise InputError(several_labels(f"table:{name}: the column {label!r}"))
     # A table's rows have no order, so a row is known by what it holds.
     content = F.xxhash64(*(column_named(names[at]) for at in chosen.roles.values()))
@@ -179,7 +171,7 @@ def _size_tasks(spark: SparkSession, row_groups: Sequence[tuple[int, int]]) -> N
     cores, key = spark.sparkContext.defaultParallelism, "spark.sql.files.minPartitionNum"
     each = sum(size for _, size in row_groups) // (cores * _TASK_BYTES)
     if not spark.sparkContext.getConf().contains(key):
-        spark.conf.set(key, cores * min(max(each, 1), _MOST_TASKS_PER_CORE))
+        spark.conf.set(key, cores * min(max(each, 1), _MAX_TASKS_PER_CORE))
 
 
 def _schema(spark: SparkSession, dataset: Dataset) -> T.StructType:

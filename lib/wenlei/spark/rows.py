@@ -16,7 +16,7 @@ from wenlei.corpus.cleaning import Cleaner
 from wenlei.learn.blocks import Sums, add
 from wenlei.spark import pieces, writing
 from wenlei.spark.blocks import SparkKeptBlocks
-from wenlei.steps.engine import Table, TableStep
+from wenlei.steps.engine import OutputTable, TableStep
 
 _KEPT = pa.schema([("totals", pa.binary()), ("piece", pa.binary())])
 _CACHED_BATCH_ROWS = "spark.sql.inMemoryColumnarStorage.batchSize"
@@ -28,7 +28,10 @@ class SparkRows:
 
     def __init__(self, frame: DataFrame, clean: Cleaner) -> None:
         self.frame, self._clean = frame, clean
-        self.schema = to_arrow_schema(frame.schema)
+        try:
+            self.schema = to_arrow_schema(frame.schema, timezone="UTC")
+        except TypeError:  # Earlier versions of Spark take no zone, and mean UTC.
+            self.schema = to_arrow_schema(frame.schema)
 
     def aggregate(self, step: Callable[..., Sums], *shared: Any) -> Sums:
         def add_up(batches: Iterator[pa.RecordBatch], *shared: Any) -> Iterator[tuple[None, Sums]]:
@@ -48,7 +51,7 @@ class SparkRows:
         return SparkKeptBlocks(kept, size), sums
 
     def write(
-        self, step: TableStep[Sums], *shared: Any, table: Table, pandas_udf: bool = False
+        self, step: TableStep[Sums], *shared: Any, table: OutputTable, pandas_udf: bool = False
     ) -> Sums:
         clean, broadcast = self._clean, self.frame.sparkSession.sparkContext.broadcast(shared)
 

@@ -15,7 +15,7 @@ from pyspark.sql import SparkSession
 
 from wenlei import storage
 from wenlei.spark import account
-from wenlei.spark.conf import anywhere, is_local, on_one_machine, shuffle_partitions
+from wenlei.spark.conf import common_properties, is_local, local_properties, shuffle_partitions
 from wenlei.spark.launch import Jvm, scratch_suits_spark
 from wenlei.storage.scratch import scratch_folder
 
@@ -122,7 +122,7 @@ def _new_context(name: str) -> SparkContext:
     _connect()
     conf = SparkConf()
     local = is_local(conf.get("spark.master", "local[*]"))
-    properties = anywhere() | (on_one_machine(scratch_folder()) if local else {})
+    properties = common_properties() | (local_properties(scratch_folder()) if local else {})
     if _jvm is None:
         properties |= _quieten_submitted(conf, local)
     if _jvm is None and local and scratch_suits_spark():

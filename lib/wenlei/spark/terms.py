@@ -40,7 +40,7 @@ _XP = SimpleNamespace(
 )
 _CELL = "struct<class: int, A: double, B: double, C: double, D: double>"
 _BYTES_PER_TASK = 300 << 20
-# Every block sends a part to every bucket, and with more the parts would be mostly wrapping.
+# Every block sends a part to every bucket, and with more, serialisation would dominate.
 _MAX_BUCKETS = 2048
 _BATCH_TERMS = 100_000
 

@@ -1,6 +1,6 @@
 """A function of Arrow batches as a pandas UDF, in which no token becomes a Python object."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -8,7 +8,6 @@ import pyarrow as pa
 from pyspark.sql import Column
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
-from pyspark.sql.pandas.types import to_arrow_type
 
 
 class _ArrowSeries(pd.Series):
@@ -32,23 +31,20 @@ class _ArrowFrame(pd.DataFrame):
 
 def pandas_udf(
     work: Callable[[pa.RecordBatch], pa.RecordBatch],
-    given: T.StructType,
+    strings: Mapping[str, Column],
     returned: T.StructType,
-    columns: Sequence[Column | str],
 ) -> Column:
-    """A struct of what `work` returns for batches of `columns`, which have the schema `given`."""
-    inputs = [F.col(each) if isinstance(each, str) else each for each in columns]
-    types = [field.dataType for field in given]
-    for at, kind in enumerate(types):
-        if isinstance(kind, T.IntegralType):  # Beside a null, pandas would round them to floats.
-            inputs[at], types[at] = inputs[at].cast("string"), T.StringType()
-    schema = pa.schema(zip(given.names, map(to_arrow_type, types), strict=True))
+    """A struct of what `work` returns for batches of these columns of `strings`.
+
+    They travel as bytes, which pandas need not decode, and cannot fail to.
+    """
+    names = list(strings)
 
     def on_pandas(*series: pd.Series) -> Any:
-        pairs = zip(series, schema.types, strict=True)
-        arrays = [pa.array(each, kind, from_pandas=True) for each, kind in pairs]
-        result = work(pa.record_batch(arrays, schema))
+        arrays = [pa.array(x, pa.binary(), from_pandas=True).view(pa.string()) for x in series]
+        result = work(pa.record_batch(arrays, names))
         return _ArrowFrame(result.to_pandas(types_mapper=pd.ArrowDtype))
 
     on_pandas.__annotations__ = {}  # Spark would try to read the kind of UDF from them.
+    inputs = (column.cast("binary") for column in strings.values())
     return F.pandas_udf(on_pandas, returned)(*inputs)  # type: ignore[call-overload]

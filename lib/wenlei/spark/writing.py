@@ -5,7 +5,7 @@ collects them, and counts a task that writes only once, however often it is trie
 """
 
 import pickle
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import pyarrow as pa
@@ -14,10 +14,11 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 from pyspark.sql.pandas.types import from_arrow_schema
 
+from wenlei.corpus.cleaning import columns_as_text
 from wenlei.errors import InputError
 from wenlei.learn.blocks import add
 from wenlei.spark.udfs import pandas_udf
-from wenlei.steps.engine import Table
+from wenlei.steps.engine import OutputTable
 from wenlei.storage import Location
 
 # From a partition's batches to a step's results.
@@ -36,7 +37,19 @@ def write_frame(frame: DataFrame, folder: Location) -> None:
     writer.parquet(folder.uri, mode="append")
 
 
-def by_map_in_arrow(frame: DataFrame, results: Results, table: Table) -> list[Any]:
+def with_text_columns(frame: DataFrame, names: set[str]) -> DataFrame:
+    """`frame`, with these columns spelled as `Cleaner` would spell them."""
+
+    def convert(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        return (columns_as_text(batch, names) for batch in batches)
+
+    if all(kind == "string" for name, kind in frame.dtypes if name in names):
+        return frame
+    texts = frame.withColumns(dict.fromkeys(names, F.lit(None).cast("string")))
+    return frame.mapInArrow(convert, texts.schema)
+
+
+def by_map_in_arrow(frame: DataFrame, results: Results, table: OutputTable) -> list[Any]:
     """Write the rows of `results`, and return the sums of each partition."""
 
     def run(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -50,18 +63,26 @@ def by_map_in_arrow(frame: DataFrame, results: Results, table: Table) -> list[An
     return _write_marked(frame.mapInArrow(run, _marked_schema(frame, table)), table)
 
 
-def by_pandas_udf(frame: DataFrame, results: Results, table: Table) -> list[Any]:
+def by_pandas_udf(frame: DataFrame, results: Results, table: OutputTable) -> list[Any]:
     """Write the rows of `results`, and return the sums of each batch."""
 
     def run(batch: pa.RecordBatch) -> pa.RecordBatch:
+        decoded = batch["decoded"].cast(pa.bool_())
+        batch = batch.drop_columns("decoded").append_column("decoded", decoded)
         [(columns, sums)] = results(iter([batch]))
         return _marked(table.batch_of(columns), len(batch), sums)
 
-    marked = pandas_udf(run, frame.schema, _marked_schema(frame, table), frame.columns)
+    # Spark spells these types as `as_text` does. Any other takes a further pass through Python.
+    plain = (T.StringType, T.IntegralType, T.BooleanType)
+    frame = with_text_columns(
+        frame, {x.name for x in frame.schema if not isinstance(x.dataType, plain)}
+    )
+    strings = {name: F.col(name).cast("string") for name in frame.columns}
+    marked = pandas_udf(run, strings, _marked_schema(frame, table))
     return _write_marked(frame.select(marked.alias("marked")).select("marked.*"), table)
 
 
-def _marked_schema(frame: DataFrame, table: Table) -> T.StructType:
+def _marked_schema(frame: DataFrame, table: OutputTable) -> T.StructType:
     """Columns go by number, since `mapInArrow` takes a dot in a name for a field of a struct."""
     kept = {name: frame.schema[source] for name, source in table.kept.items()}
     own = from_arrow_schema(pa.schema([x for x in table.schema if x.name not in kept]))
@@ -84,7 +105,7 @@ def _padded(column: pa.Array, length: int) -> pa.Array:
     return pa.concat_arrays([column, pa.nulls(length - len(column), column.type)])
 
 
-def _write_marked(marked: DataFrame, table: Table) -> list[Any]:
+def _write_marked(marked: DataFrame, table: OutputTable) -> list[Any]:
     observation = Observation()
     observed = marked.observe(observation, F.collect_list("sums").alias("sums"))
     rows = observed.where("is_row").drop("is_row", "sums").toDF(*table.schema.names)

@@ -17,7 +17,7 @@ from wenlei.progress import Progress
 from wenlei.selection.filters import TermFilter
 from wenlei.settings import ClusterSettings, FuzzySettings, SelectionSettings
 from wenlei.steps.count import Corpus, CountedBlock
-from wenlei.steps.engine import Table
+from wenlei.steps.engine import OutputTable
 from wenlei.steps.select import term_table
 from wenlei.storage import Location
 
@@ -51,7 +51,7 @@ def write_clusters(
         centres, facts = fit_topics(vectors, blocks, settings, progress)
     with progress.stage("write"):
         labels = [("label", pa.string())] * has_labels
-        table = Table(folder, pa.schema([("id", pa.string()), *labels, *_COLUMNS]))
+        table = OutputTable(folder, pa.schema([("id", pa.string()), *labels, *_COLUMNS]))
         sizes = corpus.blocks.write(_memberships, vocabulary, centres, settings, table=table)
     usual = centres.mean(axis=0) * (centres.shape[0] > 1)
     top_terms = strongest(centres, usual, np.ones(len(vocabulary)), vocabulary, _TOP_TERMS)

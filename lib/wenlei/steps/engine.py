@@ -1,8 +1,8 @@
 """What the steps need from an engine. `embedded.py` and `spark/` each supply it.
 
-An engine moves data and does no work on it. The work is in a `step`: a function that it calls with
-a batch or a block, followed by the `shared` arguments, which it sends to each worker once. A
-step's sums are joined by `learn.blocks.add`.
+An engine moves data, and ranks the term table by the rules in `selection/`. All other work is in a
+`step`: a function that the engine calls with a batch or a block, followed by the `shared`
+arguments, which it sends to each worker once. A step's sums are joined by `learn.blocks.add`.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -25,7 +25,7 @@ Columns: TypeAlias = Mapping[str, pa.Array] | pa.RecordBatch
 TableStep = Callable[..., tuple[Columns, Sums]]
 
 
-class Table(NamedTuple):
+class OutputTable(NamedTuple):
     """A table to write, as `part-*.parquet` files in `folder` that sort in the input's order.
 
     `kept` names the input's column for each column that passes through unchanged.
@@ -67,7 +67,7 @@ class KeptBlocks(Protocol):
     ) -> TermTable:
         """Each block's counts, merged by term, for classes of these `sizes`."""
 
-    def write(self, step: TableStep[Sums], *shared: Any, table: Table) -> Sums: ...
+    def write(self, step: TableStep[Sums], *shared: Any, table: OutputTable) -> Sums: ...
 
     def close(self) -> None: ...
 
@@ -88,6 +88,6 @@ class Rows(Protocol):
         """`step` takes all batches of a partition, and yields blocks, or None, with their sums."""
 
     def write(
-        self, step: TableStep[Sums], *shared: Any, table: Table, pandas_udf: bool = False
+        self, step: TableStep[Sums], *shared: Any, table: OutputTable, pandas_udf: bool = False
     ) -> Sums:
         """With `pandas_udf`, Spark calls `step` as one, so it may not add rows."""

@@ -8,9 +8,9 @@ import pyarrow as pa
 from wenlei.features.stopwords import stop_keys
 from wenlei.features.vocabulary import Vocabulary
 from wenlei.selection.filters import TermFilter
-from wenlei.settings import MOST_FEATURES, SelectionSettings, WeightSettings
+from wenlei.settings import MAX_FEATURES, SelectionSettings, WeightSettings
 from wenlei.steps.count import Corpus, CountedBlock
-from wenlei.steps.engine import Table
+from wenlei.steps.engine import OutputTable
 from wenlei.steps.select import term_table
 from wenlei.storage import Location
 
@@ -24,12 +24,12 @@ def write_keywords(
     folder: Location,
     has_labels: bool,
 ) -> None:
-    """Heaviest first. Only the terms that recur are fetched; any other is in one document."""
+    """Write each document's heaviest terms. Only terms with a DF over 1 need to be collected."""
     corpus.ignore_labels()
     terms = term_table(corpus, TermFilter(stop_words=stop_words, min_df=2))
-    recurring = terms.select(SelectionSettings(selector="df", features=MOST_FEATURES)).vocabulary
+    recurring = terms.select(SelectionSettings(selector="df", features=MAX_FEATURES)).vocabulary
     labels = [("label", pa.string())] * has_labels
-    table = Table(folder, pa.schema([("id", pa.string()), *labels, *_COLUMNS]))
+    table = OutputTable(folder, pa.schema([("id", pa.string()), *labels, *_COLUMNS]))
     corpus.blocks.write(_keywords, recurring, stop_keys(stop_words), settings, table=table)
 
 

@@ -1,6 +1,7 @@
 """A model's answer for each row, by the code that `wenlei.load` uses."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from wenlei.corpus.staging import kept_names
 from wenlei.model import answers
 from wenlei.model.model import Model
 from wenlei.settings import PredictSettings
-from wenlei.steps.engine import Rows, Table
+from wenlei.steps.engine import OutputTable, Rows
 from wenlei.storage import Location
 
 
@@ -32,11 +33,24 @@ def write_predictions(
     """A row for every row of the input. A kept column has its own name, unless that is taken."""
     labels = [("label", pa.string())] * has_labels
     own = pa.schema([("id", pa.string()), *answers.schema(settings), *labels])
-    names = [f"keep_{name}" if name.lower() in own.names else name for name in settings.keep]
+    names = _unique_names(settings.keep, own.names)
     kept = dict(zip(names, kept_names(settings.keep), strict=True))
     fields = [(name, rows.schema.field(source).type) for name, source in kept.items()]
-    table = Table(folder, pa.schema([*own, *fields]), kept)
+    table = OutputTable(folder, pa.schema([*own, *fields]), kept)
     return rows.write(_predicted, model, settings, table=table)
+
+
+def _unique_names(keep: Sequence[str], own: list[str]) -> list[str]:
+    """To Spark, names that differ only in case are the same."""
+    names: list[str] = []
+    for name in keep:
+        taken = {each.lower() for each in [*own, *names]}
+        if name.lower() in taken:
+            taken |= {each.lower() for each in keep}
+        while name.lower() in taken:
+            name = f"keep_{name}"
+        names.append(name)
+    return names
 
 
 def _predicted(

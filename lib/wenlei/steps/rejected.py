@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from wenlei.corpus.staging import kept_names
-from wenlei.steps.engine import Rows, Table
+from wenlei.steps.engine import OutputTable, Rows
 from wenlei.storage import Location
 
 _COLUMNS = ("id", "label", "title", "text", "source", "reason")
@@ -18,7 +18,7 @@ def write_rejected(rows: Rows, keep: Sequence[str], folder: Location) -> int:
     kept = {f"keep_{name}": own for name, own in zip(keep, kept_names(keep), strict=True)}
     fields = [(name, pa.string()) for name in _COLUMNS]
     fields += [(name, rows.schema.field(own).type) for name, own in kept.items()]
-    return rows.write(_rejected, table=Table(folder, pa.schema(fields), kept))
+    return rows.write(_rejected, table=OutputTable(folder, pa.schema(fields), kept))
 
 
 def rejected_sources(rows: Rows) -> pa.Table:

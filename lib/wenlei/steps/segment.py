@@ -7,7 +7,7 @@ from wenlei.corpus.row_counts import RowCounts
 from wenlei.features.parts_of_speech import words_and_tags
 from wenlei.segmenter.segmenter import shared_segmenter
 from wenlei.settings import TokenSettings
-from wenlei.steps.engine import Rows, Table
+from wenlei.steps.engine import OutputTable, Rows
 from wenlei.storage import Location
 from wenlei.text.dictionary import Entry
 from wenlei.text.html import strip_pages
@@ -28,7 +28,7 @@ def write_tokens(
     kinds = ["tokens", "tags"] if settings.pos else ["tokens"]
     lists = [(_PREFIXES[x] + kind, pa.list_(pa.string())) for x in sources for kind in kinds]
     schema = pa.schema([("id", pa.string()), *lists, *[("label", pa.string())] * has_labels])
-    table = Table(folder, schema)
+    table = OutputTable(folder, schema)
     return rows.write(_segmented, sources, entries, settings, table=table, pandas_udf=True)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from wenlei.learn.blocks import label_matrix
-from wenlei.learn.classes import check_not_ids, check_number, check_single
+from wenlei.learn.classes import check_class_count, check_not_ids, check_not_multilabel
 from wenlei.learn.sampling import Sample
 from wenlei.selection import contingency
 from wenlei.selection.filters import TermFilter
@@ -15,11 +15,11 @@ from wenlei.steps.engine import TermTable
 
 def check_classes(corpus: Corpus, settings: SelectionSettings) -> None:
     """Refuse labels that cannot be learnt, unless `settings` say that they are meant."""
-    check_number(corpus.class_sizes)
+    check_class_count(corpus.class_sizes)
     if isinstance(settings, TrainSettings) and settings.validation > 0:
         check_not_ids(corpus.class_sizes)
     if settings.label_separator is None:
-        check_single(corpus.classes)
+        check_not_multilabel(corpus.classes)
 
 
 def term_table(corpus: Corpus, wanted: TermFilter) -> TermTable:

@@ -11,13 +11,13 @@ from wenlei.errors import InputError
 from wenlei.features.featurizer import Featurizer
 from wenlei.features.stopwords import builtin_stop_words
 from wenlei.learn import fuzzy, metrics, training, tuning
-from wenlei.learn.classes import same_numbers
+from wenlei.learn.classes import float_duplicates
 from wenlei.learn.sampling import Sample
 from wenlei.learn.validation import Trial, Validation
-from wenlei.model.model import Calibration, Model, Seen
+from wenlei.model.model import Calibration, Model, TrainingHashes
 from wenlei.progress import Progress
 from wenlei.selection.filters import TermFilter
-from wenlei.settings import MOST_PARAMETERS, TrainSettings
+from wenlei.settings import MAX_PARAMETERS, TrainSettings
 from wenlei.steps.count import Corpus
 from wenlei.steps.select import check_classes, sample_table, term_table
 
@@ -33,7 +33,7 @@ def train(
 ) -> Model:
     """`featurizer` and `stop_words` are those of `defaults.for_counting(asked)`."""
     check_classes(corpus, asked)
-    if twins := same_numbers(corpus.classes):
+    if twins := float_duplicates(corpus.classes):
         progress.warn(
             f"{twins[0]} and {twins[0][:-2]} are two classes, since labels are text. "
             "If they are one, save the labels as whole numbers."
@@ -49,7 +49,8 @@ def train(
             stop_words = builtin_stop_words()
         fewer_kinds = settings.kinds != first.kinds
         if validation and fewer_kinds and len(validation.vocabulary) == first.features:
-            # The budget that the dropped kinds took goes to other terms, as it will below.
+            # Tuning dropped some kinds of term. Select again, so that validation uses the whole
+            # feature budget, as the final model will.
             del validation
             validation = _validation(sample, settings, stop_words)
     if idle := defaults.unused_flags(asked, settings.classifier):
@@ -62,7 +63,7 @@ def train(
         selection = table.select(settings).required()
     trial, vocabulary = last_trial.result() if last_trial else None, selection.vocabulary
     _check_size(len(vocabulary), classes, settings)
-    seen = Seen(np.unique(sample.fingerprints), sample.share)
+    seen = TrainingHashes(np.unique(sample.fingerprints), sample.share)
     with progress.stage("fit"), corpus.vectors(vocabulary, settings) as blocks:
         if sample.share < 1 and vocabulary.doc_freq.sum() < _WORTH_A_NEW_SAMPLE * corpus.entries:
             # With few terms selected, many more documents fit, and a better start saves rounds.
@@ -108,10 +109,10 @@ def _validation(
 
 def _check_size(terms: int, classes: int, settings: TrainSettings) -> None:
     components = classes * ((settings.k or 1) if settings.classifier == "fuzzy-bayes" else 1)
-    if terms * components > MOST_PARAMETERS:
+    if terms * components > MAX_PARAMETERS:
         raise InputError(
             f"{terms:,} terms for each of {components:,} classes or sub-topics is over the limit "
-            f"of {MOST_PARAMETERS:,} in all. Lower --features or --k."
+            f"of {MAX_PARAMETERS:,} in all. Lower --features or --k."
         )
 
 

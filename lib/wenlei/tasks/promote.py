@@ -120,8 +120,8 @@ def _roll_back(folder: str, version: str | None) -> dict[str, Any]:
         if version is None:
             raise InputError(f"{folder} has no earlier model to go back to.")
         earlier = versions.read(folder, version)
-        # It keeps its own `replaces`, so that a second rollback goes further back. It takes the
-        # current date, so that a backfill does not undo the rollback.
+        # It keeps its own `replaces`, so that a second rollback goes further back. It inherits the
+        # current model's `as_of`, so that a backfill cannot undo the rollback.
         manifest = {**earlier.manifest, "as_of": current.manifest.get("as_of")}
         name = writer.add_copy(replace(earlier, manifest=manifest))
     found = {"passed": True, "reason": f"Rolled back to {earlier.name}."}

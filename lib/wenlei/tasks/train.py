@@ -27,7 +27,7 @@ def perform(run: Run) -> dict[str, Any]:
     run.account(corpus.row_counts)
     side_files = {}
     if corpus.row_counts.rejected:
-        # A model is handed on, so its folder holds nothing of a row but where to find it.
+        # Models get shared, so only each rejected row's source and reason are stored.
         side_files["_rejected/part-00000.parquet"] = versions.to_parquet(rejected_sources(rows))
     model = train(corpus, featurizer, stop_words, asked, run.progress)
     model = replace(

@@ -34,6 +34,11 @@ def strings_of(texts: Texts) -> pa.Array:
     return encode(texts.codes, texts.offsets[1:].astype(np.int32))
 
 
+def string_array(strings: Sequence[str]) -> pa.Array:
+    """Like `pa.array`, which refuses lone surrogates and takes 0.12 s to import pandas."""
+    return strings_of(texts_of(strings))
+
+
 def decode(strings: pa.Array | pa.ChunkedArray) -> Texts:
     """The code points of Arrow strings. Null is empty, and each invalid byte is U+FFFD."""
     return Texts(*_decode(*utf8_of(strings)))

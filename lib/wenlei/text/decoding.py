@@ -15,7 +15,7 @@ _SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "cp950"}
 _CHINESE = {"GB18030": "gb18030", "BIG5": "cp950", "UTF-16": "utf-16", "UTF-32": "utf-32"}
 _SAMPLE_BYTES = 1 << 20
 _TWO_BYTE_CODECS = ("gb18030", "cp950")
-_MOST_SAMPLES = 200
+_MAX_SAMPLES = 200
 _ASCII = bytes(range(128))
 # The detector is slow on GB18030, and sure of it after 256 bytes that are not ASCII.
 _ENOUGH = re.compile(rb"(?:[\x00-\x7f]*+[\x80-\xff]){256}")
@@ -50,7 +50,7 @@ def shared_codec(samples: Iterable[bytes]) -> str | None:
 
     None if they are too few to tell, or if a tenth of them are clearly in the other one.
     """
-    others = [x for x in islice(samples, _MOST_SAMPLES) if not (_decodes(x, "utf-8") or b"\0" in x)]
+    others = [x for x in islice(samples, _MAX_SAMPLES) if not (_decodes(x, "utf-8") or b"\0" in x)]
     codec = _codec(b"\n".join(each[:200] for each in others), None)
     verdicts = [each for x in others if (each := _codec(x[:200], None)) in _TWO_BYTE_CODECS]
     is_mixed = sum(each != codec for each in verdicts) > max(len(verdicts) / 10, 1)

@@ -32,8 +32,8 @@ _NEVER_NESTED = re.compile("a|area|br|col|d[dt]|embed|hr|img|input|li|link|meta|
 _FORMATTING = re.compile("b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u")
 _BLOCK = re.compile("article|blockquote|br|d[dlt]|div|h[1-6r]|li|p|pre|section|t[dhr]|table|[ou]l")
 _DEEPEST = 300
-_MOST_FORMATTING = 30
-_MOST_ATTRIBUTES = 200
+_MAX_FORMATTING = 30
+_MAX_ATTRIBUTES = 200
 
 
 def extract(markup: str, rules: int, is_page: bool) -> tuple[str, str]:
@@ -97,8 +97,8 @@ def _is_too_complex(markup: str) -> bool:
     nested: list[str] = []
     formatting: Counter[str] = Counter()
     for _, closes, name, attributes in _TOKEN.findall(markup):
-        is_long = len(attributes) > _MOST_ATTRIBUTES
-        if is_long and len(_ATTRIBUTE.findall(attributes)) > _MOST_ATTRIBUTES:
+        is_long = len(attributes) > _MAX_ATTRIBUTES
+        if is_long and len(_ATTRIBUTE.findall(attributes)) > _MAX_ATTRIBUTES:
             return True
         name = name.lower()
         if not name or _NEVER_NESTED.fullmatch(name):
@@ -111,7 +111,7 @@ def _is_too_complex(markup: str) -> bool:
             # The end of a block also ends whatever is open inside it.
             while nested.pop() != name:
                 pass
-        if len(nested) > _DEEPEST or formatting.total() > _MOST_FORMATTING:
+        if len(nested) > _DEEPEST or formatting.total() > _MAX_FORMATTING:
             return True
     return False
 
