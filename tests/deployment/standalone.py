@@ -1,6 +1,7 @@
 """A standalone Spark cluster on loopback, and jobs on it that can be watched and wounded."""
 
 import json
+import re
 import socket
 import subprocess
 import time
@@ -133,11 +134,11 @@ class Job:
         return [event for event in self._events if event["Event"] == f"SparkListener{kind}"]
 
     def stages_of(self, source):
-        """The stages of each Spark job so far that this source file has started."""
+        """The stages of each Spark job so far whose call site matches this pattern."""
         return [
             set(event["Stage IDs"])
             for event in self.events("JobStart")
-            if f"wenlei/{source}:" in event["Properties"].get("callSite.short", "")
+            if re.search(f"{source}:", event["Properties"].get("callSite.short", ""))
         ]
 
     def wait_until_started(self, source, jobs):

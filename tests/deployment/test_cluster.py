@@ -18,7 +18,7 @@ pytestmark = pytest.mark.slow
 # The sample is a small part of the corpus, so that the rounds on Spark decide the model.
 OPTIONS = ["--classifier", "fuzzy-bayes", "--k", "3", "--iterations", "4", "--tolerance", "0"]
 OPTIONS += ["--sample-size", "100000", "--features", "3000"]
-COUNTING, ITERATING = "steps/count.py", "spark/iteration.py"
+COUNTING, ITERATING = "spark/rows.py", "reduce at .*spark/blocks.py"
 
 
 @pytest.fixture(scope="module")

@@ -92,7 +92,9 @@ def test_with_equal_priors_the_optimum_is_liblinears(monkeypatch):
     monkeypatch.setattr(linear, "_CLOSE_ENOUGH", 1e-7)
     block, prior = planted_block(3, terms=700, length=6), lanes.lanes_array(701)
     prior[:] = 1
-    weights, _ = linear._start(block, linear._Group(0, 3, np.full(lanes.LANES + 1, 0.5), prior), 0)
+    weights, _ = linear._warm_start(
+        block, linear._Group(0, 3, np.full(lanes.LANES + 1, 0.5), prior), 0
+    )
     expected = LinearSVC(C=0.5, tol=1e-8).fit(block.vectors, block.class_numbers)
     np.testing.assert_allclose(weights[:-1, :3].T, expected.coef_, atol=2e-3)
     np.testing.assert_allclose(weights[-1, :3], expected.intercept_, atol=2e-3)

@@ -107,7 +107,9 @@ def _padded(column: pa.Array, length: int) -> pa.Array:
 
 def _write_marked(marked: DataFrame, table: OutputTable) -> list[Any]:
     observation = Observation()
-    observed = marked.observe(observation, F.collect_list("sums").alias("sums"))
+    # One string, since Spark 3.5 cannot hand an observed array to Python.
+    all_sums = F.array_join(F.collect_list(F.hex("sums")), " ")
+    observed = marked.observe(observation, all_sums.alias("sums"))
     rows = observed.where("is_row").drop("is_row", "sums").toDF(*table.schema.names)
     write_frame(rows, table.folder)
-    return [pickle.loads(each) for each in observation.get.get("sums") or []]
+    return [pickle.loads(bytes.fromhex(x)) for x in (observation.get.get("sums") or "").split()]
