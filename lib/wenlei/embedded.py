@@ -134,7 +134,8 @@ def read(plan: Plan) -> EmbeddedRows:
 
 
 def _size(batch: pa.RecordBatch) -> int:
-    return int(batch.nbytes + len(batch) * ROW_AS_BYTES)
+    added_by_reader = ["source", "reason", "decoded"]
+    return int(batch.drop_columns(added_by_reader).nbytes + len(batch) * ROW_AS_BYTES)
 
 
 def _partitioned(batches: list[pa.RecordBatch]) -> list[list[pa.RecordBatch]]:

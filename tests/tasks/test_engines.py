@@ -246,6 +246,14 @@ def test_input_over_the_limit_goes_to_spark_or_is_refused(spark, no_session, tmp
         run(*segment, "--engine", "embedded")
 
 
+def test_input_just_under_the_limit_is_taken(no_session, tmp_path, monkeypatch):
+    """A row's place in its file, which the reader adds, is no part of the input's size."""
+    rows = [{"text": f"比赛{number:04}"} for number in range(1000)]
+    source = write_rows(tmp_path / f"{'long-name-' * 10}.parquet", rows)
+    monkeypatch.setattr(embedded, "MAX_INPUT_BYTES", 1000 * 440)
+    assert run("segment", source, "--output", tmp_path / "o")["engine"] == "embedded"
+
+
 def test_tables_and_uris_go_to_spark_or_are_refused(spark, no_session, viewfs, news, tmp_path):
     spark.sql("SELECT '好' AS text").createOrReplaceTempView("one_text")
     for source, output in [("table:one_text", tmp_path / "o"), (news, f"{viewfs}/o")]:
