@@ -27,7 +27,7 @@ from wenlei.steps.engine import Columns, OutputTable, Result, TableStep
 from wenlei.threads import cores, thread_map
 
 # An input's size is its bytes in memory, and `ROW_AS_BYTES` more for each row.
-MAX_INPUT_BYTES = 300_000_000
+MAX_INPUT_BYTES = 250_000_000
 
 _MAX_THREADS = 8
 _PARTITION_BYTES = 24 << 20
