@@ -136,6 +136,7 @@ def _new_context(name: str) -> SparkContext:
     _quieten_python()
     with _keeping_interrupt_handler():
         context = SparkContext(conf=conf)
+    _quieten_accumulators(context)
     if local:
         if _jvm is not None or "PYSPARK_PYTHON" not in os.environ:
             context.pythonExec = sys.executable
@@ -187,6 +188,18 @@ def _quieten_python() -> None:
 
         for name in ("DataFrameQueryContextLogger", "SQLQueryContextLogger"):
             PySparkLogger.getLogger(name).setLevel(logging.CRITICAL)
+
+
+def _quieten_accumulators(context: SparkContext) -> None:
+    """Without this patch of a private server, Ctrl-C during a write ends in a 23-line traceback."""
+    if server := getattr(context, "_accumulatorServer", None):
+        report = server.handle_error
+
+        def report_unless_closed(*arguments: object) -> None:
+            if not isinstance(sys.exception(), EOFError | ConnectionError):
+                report(*arguments)
+
+        server.handle_error = report_unless_closed
 
 
 def _start_workers(context: SparkContext) -> None:
