@@ -140,18 +140,19 @@ def _size(batch: pa.RecordBatch) -> int:
 
 def _partitioned(batches: list[pa.RecordBatch]) -> list[list[pa.RecordBatch]]:
     """Runs of rows of about equal size, as many as keep all threads busy to the end."""
-    total, threads = sum(map(_size, batches)), min(cores(), _MAX_THREADS)
+    sizes = list(map(_size, batches))
+    total, threads = sum(sizes), min(cores(), _MAX_THREADS)
     count = threads * math.ceil(total / _PARTITION_BYTES / threads)
     count = max(min(count, total // _MIN_PARTITION_BYTES), 1)
     batch_bytes = min(_BATCH_BYTES, total // count // 4 if count > 1 else total)
     partitions: list[list[pa.RecordBatch]] = [[] for _ in range(count)]
     before = 0
-    for batch in batches:
-        rows = max(len(batch) * batch_bytes // _size(batch), 1)
+    for batch, size in zip(batches, sizes, strict=True):
+        rows = max(len(batch) * batch_bytes // size, 1)
         for start in range(0, len(batch), rows):
-            place = before + _size(batch) * start // len(batch)
+            place = before + size * start // len(batch)
             partitions[place * count // total].append(batch.slice(start, rows))
-        before += _size(batch)
+        before += size
     return list(filter(None, partitions))
 
 

@@ -26,7 +26,7 @@ class Contingency(NamedTuple):
 
     @property
     def doc_freq(self) -> np.ndarray:
-        return np.diff(np.append(0, np.cumsum(self.cells.data))[self.cells.indptr])
+        return self.cells.sum(axis=1, dtype=np.int64)
 
     def take(self, rows: np.ndarray) -> "Contingency":
         taken = self.keys[rows], self.occurrences[rows], self.cells[rows]

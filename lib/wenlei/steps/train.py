@@ -59,8 +59,8 @@ def train(
         # The driver calibrates while the engine counts.
         last_trial = driver.submit(validation.trial, settings) if validation else None
         del validation
-        table = term_table(corpus, TermFilter.of(settings, stop_words))
-        selection = table.select(settings).required()
+        wanted = TermFilter.of(settings, stop_words)
+        selection = term_table(corpus, wanted).select(settings).required()
     trial, vocabulary = last_trial.result() if last_trial else None, selection.vocabulary
     _check_size(len(vocabulary), classes, settings)
     seen = TrainingHashes(np.unique(sample.fingerprints), sample.share)
